@@ -1,0 +1,1 @@
+"""Find the best small neural network for a table."""

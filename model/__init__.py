@@ -1,0 +1,1 @@
+"""Encoder, network, trainer, metrics and prediction. Knows nothing of Optuna, SQL or the terminal."""

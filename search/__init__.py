@@ -1,0 +1,1 @@
+"""Study settings, splits, the space, the ask/tell loop, executors and picks."""

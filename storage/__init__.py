@@ -1,0 +1,1 @@
+"""All that touches disk: tables in, the results database, model files out."""
