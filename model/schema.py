@@ -7,11 +7,18 @@ from bpsearch.model.record import Record
 Task = Literal["classification", "regression"]
 Role = Literal["numeric", "categorical", "date", "ignored", "target"]
 
+TIME_OF_DAY = "%H:%M:%S"
+"""The `date_format` of a column that holds clock times alone, which are read as seconds since midnight."""
+
 
 class Column(Record):
     name: str
     role: Role
     date_format: str | None = None
+    decimal: str | None = None
+    """The decimal mark of the training file, which settles whether `1,234` is near one or over a thousand."""
+    unit: str = ""
+    """What was typed beside each number, such as `$` or `kg`."""
 
 
 class Schema(Record):
@@ -20,6 +27,12 @@ class Schema(Record):
     task: Task
     labels: tuple[str, ...] = ()
     """The classes as they were typed, in the order of the model's outputs. Empty for regression."""
+    missing: tuple[str, ...] = ()
+    """The user's own markers for a missing cell."""
+    named: bool = True
+    """False if the training table had no header, so that its columns are known by position."""
+    separator: str | None = None
+    """Of the training file, if it was text."""
 
     @property
     def target(self) -> str:

@@ -1,0 +1,55 @@
+"""Everything that a trial decides. Each field is also a key of the study file's `[space]`."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from bpsearch.model.record import Record
+
+Activation = Literal["sigmoid", "tanh", "relu", "silu"]
+Block = Literal["plain", "residual", "gated", "maxout"]
+Scaling = Literal["robust", "standard", "max", "none"]
+Loss = Literal["log", "squared", "absolute"]
+Optimiser = Literal["adamw", "sgd"]
+Schedule = Literal["constant", "exponential", "cosine"]
+
+MAX_LAYERS = 32
+MAX_UNITS = 16_384
+MAX_BINS = 64
+
+Units = Annotated[int, Field(ge=1, le=MAX_UNITS)]
+Fraction = Annotated[float, Field(ge=0, lt=1)]
+Size = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class Hyperparameters(Record):
+    units: Annotated[tuple[Units, ...], Field(max_length=MAX_LAYERS)] = ()
+    activation: Activation = "relu"
+    block: Block = "plain"
+    scaling: Scaling = "robust"
+    embedding: Literal["none", "piecewise"] = "none"
+    bins: Annotated[int, Field(ge=1, le=MAX_BINS)] = 16
+    input_scale: bool = False
+    init_range: Size = 0.0
+    """Weights and biases start uniform within plus or minus this; 0 sizes the range to each layer's inputs."""
+
+    loss: Loss = "log"
+    label_smoothing: Fraction = 0.0
+    dropout: Fraction = 0.0
+
+    optimiser: Optimiser = "adamw"
+    learning_rate: Annotated[Size, Field(gt=0)] = 0.003
+    momentum: Fraction = 0.9
+    weight_decay: Size = 0.0
+    schedule: Schedule = "cosine"
+    rate_decay: Annotated[float, Field(gt=0, le=1)] = 0.98
+    warmup: Fraction = 0.0
+    averaging: Fraction = 0.0
+
+    batch_size: Annotated[int, Field(ge=1)] = 128
+    shuffle: bool = True
+    epochs: Annotated[int, Field(ge=1, le=10_000_000)] = 40
+    stopping: Literal["validation", "threshold", "none"] = "validation"
+    patience: Annotated[float, Field(gt=0, le=1)] = 1.0
+    """The share of `epochs` that may pass without a better validation score."""
+    threshold: Size = 0.00001

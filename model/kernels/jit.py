@@ -1,0 +1,69 @@
+"""How kernels are compiled and cached."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Fusing a multiply with an add is the only liberty taken: NaN and infinity stay visible, and a vector loop gives the
+# same bits as its scalar remainder. NumPy's error model lets loops with a division vectorise.
+OPTIONS = {"fastmath": {"contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Inner kernels allocate nothing, so they can do without atomic reference counts, which would dominate small batches.
+INNER_OPTIONS = OPTIONS | {"_nrt": False, "no_cpython_wrapper": True}
+
+_SOURCES = sorted([*Path(__file__).parent.glob("*.py"), Path(__file__).parents[1] / "layout.py"])
+_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
+
+
+def kernel(function: F) -> F:
+    """Compile a function that only other kernels call."""
+    return cast(F, numba.njit(**INNER_OPTIONS)(function))
+
+
+def inlined(function: F) -> F:
+    """Compile a small function into its callers, so that their loops vectorise."""
+    return cast(F, numba.njit(forceinline=True, **INNER_OPTIONS)(function))
+
+
+def entry(function: F) -> F:
+    """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
+    # Numba names cache files after the function and watches only its own file, not those of its callees.
+    function.__qualname__ += f"_{_DIGEST}"
+    compiled = numba.njit(nogil=True, **OPTIONS)(function)
+    if not numba.config.DISABLE_JIT:
+        with suppress(RuntimeError):  # Neither the install nor the user's cache folder is writable.
+            compiled.enable_caching()
+    return cast(F, compiled)
+
+
+@contextmanager
+def on_first_compile(callback: Callable[[], None]) -> Iterator[None]:
+    """Calls back if anything inside has to be compiled, as it is not in the cache."""
+    once = cache(callback)
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: object) -> None:
+            once()
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield
+
+
+def specialised(implementation: Callable[..., Any]) -> Callable[[F], F]:
+    """Give a NumPy function a faster form for compiled code. `implementation` maps argument types to that form."""
+
+    def register(function: F) -> F:
+        numba.extending.overload(function, jit_options=INNER_OPTIONS, strict=False)(implementation)
+        return function
+
+    return register

@@ -1,0 +1,89 @@
+"""Matrix primitives. Each is one line of NumPy, with a tiled form for compiled code.
+
+BLAS spends much of a small product on dispatch and on packing its operands. These tiles do neither, and they add each
+result's terms in one fixed order, so that a row gives the same bits alone as in any batch.
+"""
+
+from math import prod
+from typing import Any
+
+import numba
+from numpy.typing import NDArray
+
+from bpsearch.model.kernels import simd
+from bpsearch.model.kernels.jit import inlined, specialised
+from bpsearch.model.kernels.simd import TILE_ROWS, TILE_VECTORS, copy_tile, product_tile, transpose_tile
+from bpsearch.model.layout import Floats
+
+
+def _uncompiled_view(buffer: NDArray[Any], offset: int, shape: tuple[int, ...]) -> NDArray[Any]:
+    """The part of a contiguous array that begins at `offset`, as a vector or a matrix."""
+    return buffer.reshape(-1)[offset : offset + prod(shape)].reshape(shape)
+
+
+view = _uncompiled_view if numba.config.DISABLE_JIT else simd.view
+
+
+def _tiled_product(a: Any, b: Any, start: Any, out: Any) -> Any:
+    lanes = simd.lanes(out.dtype)
+    wide = lanes * TILE_VECTORS
+
+    def tiled(a: Floats, b: Floats, start: Floats, out: Floats) -> None:
+        n, d = out.shape
+        # A few rows left over go one at a time; more are worth a tile that is not full.
+        tall = n - n % TILE_ROWS if n % TILE_ROWS <= 2 else n
+        for j in range(0, d - d % wide, wide):
+            for i in range(0, tall, TILE_ROWS):
+                product_tile(a, b, start, out, i, j, TILE_ROWS, TILE_VECTORS)
+            for i in range(tall, n):
+                product_tile(a, b, start, out, i, j, 1, TILE_VECTORS)
+        for j in range(d - d % wide, d, lanes):
+            for i in range(0, tall, TILE_ROWS):
+                product_tile(a, b, start, out, i, j, TILE_ROWS, 0)
+            for i in range(tall, n):
+                product_tile(a, b, start, out, i, j, 1, 0)
+
+    return tiled
+
+
+@specialised(_tiled_product)
+def product(a: Floats, b: Floats, start: Floats, out: Floats) -> None:
+    """`start` is one row for all, or `out` itself. Only `a` may be a transposed view."""
+    out[:] = start + a @ b
+
+
+def _tiled_transpose(a: Any, out: Any) -> Any:
+    lanes = simd.lanes(out.dtype)
+
+    def tiled(a: Floats, out: Floats) -> None:
+        for i in range(0, a.shape[0], lanes):
+            for j in range(0, a.shape[1], lanes):
+                transpose_tile(a, out, i, j)
+
+    return tiled
+
+
+@specialised(_tiled_transpose)
+def transpose(a: Floats, out: Floats) -> None:
+    out[:] = a.T
+
+
+def _vector_copy(source: Any, out: Any) -> Any:
+    lanes = simd.lanes(out.dtype)
+
+    def vectors(source: Floats, out: Floats) -> None:
+        for j in range(0, len(out), lanes):
+            copy_tile(view(source, 0, (1, len(out))), view(out, 0, (1, len(out))), j)
+
+    return vectors
+
+
+@specialised(_vector_copy)
+def copy(source: Floats, out: Floats) -> None:
+    out[:] = source
+
+
+@inlined
+def fill(out: Floats, value: Any) -> None:
+    for i in range(len(out)):
+        out[i] = value

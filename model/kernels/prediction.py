@@ -1,0 +1,28 @@
+"""A trained network's outputs."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpsearch.model.encoder import Rows
+from bpsearch.model.kernels.inputs import embed, sum_rises
+from bpsearch.model.kernels.jit import entry
+from bpsearch.model.kernels.matrices import view
+from bpsearch.model.kernels.passes import forward
+from bpsearch.model.kernels.records import Inputs, Net
+from bpsearch.model.layout import Floats
+
+
+@entry
+def predict_rows(
+    net: Net, inputs: Inputs, parameters: Floats, rows: Rows, batch: NDArray[np.intp], out: Floats
+) -> None:
+    """`batch` is `arange(capacity)`, and is used up."""
+    sum_rises(inputs, parameters)
+    for start in range(0, len(out), len(batch)):
+        n = min(len(batch), len(out) - start)
+        embed(net, inputs, parameters, rows, view(batch, 0, (n,)))
+        forward(net, parameters, n, view(parameters, 0, (0,)), start)
+        for i in range(n):
+            batch[i] += n
+            for k in range(out.shape[1]):
+                out[start + i, k] = net.scratch[net.layers[-1].z + i * out.shape[1] + k]

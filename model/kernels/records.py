@@ -1,0 +1,81 @@
+"""What the kernels are handed. A choice travels as its position in the `Literal` that lists the choices."""
+
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpsearch.model.hyperparameters import Activation, Block, Loss, Optimiser, Schedule
+from bpsearch.model.layout import Floats
+
+SIGMOID, TANH, RELU, SILU = range(len(get_args(Activation)))
+PLAIN, RESIDUAL, GATED, MAXOUT = range(len(get_args(Block)))
+LOG, SQUARED, ABSOLUTE = range(len(get_args(Loss)))
+ADAMW, SGD = range(len(get_args(Optimiser)))
+CONSTANT, EXPONENTIAL, COSINE = range(len(get_args(Schedule)))
+
+# A bare Python number would turn float32 arithmetic into float64. These are exact in both.
+ZERO, HALF, ONE, TWO = (np.float32(value) for value in (0, 0.5, 1, 2))
+
+
+def code(choice: str, choices: Any) -> int:
+    return get_args(choices).index(choice)
+
+
+class Inputs(NamedTuple):
+    """How a row becomes the first layer's input."""
+
+    embedded: NDArray[np.intp]
+    knots: Floats  # (embedded columns, bins + 1)
+    categories: NDArray[Any]
+    scale: int  # Offset of the input scale, or -1.
+    pieces: int  # Offset of the numeric embeddings.
+    at_knots: Floats  # The embeddings' values at their knots.
+    positions: Floats  # (embedded columns + 1, n): where each value lies among its knots, and a row to work in.
+
+
+class Net(NamedTuple):
+    layers: NDArray[Any]
+    activation: int
+    block: int
+    loss: int
+    classifies: bool
+    scratch: Floats
+
+
+class Backward(NamedTuple):
+    """What only training needs."""
+
+    gradient: Floats
+    transposed: Floats
+    zeros: Floats
+    ones: Floats
+    noise: Floats  # A pool of dropout factors; empty for no dropout.
+    smoothing: float
+
+
+class Update(NamedTuple):
+    optimiser: int
+    momentum: float
+    weight_decay: float
+    runs: NDArray[np.intp]
+    run_rates: NDArray[np.float64]
+    mean: Floats  # Of the gradient.
+    mean_square: Floats
+    average: Floats  # Of the parameters; empty for no averaging.
+    average_steps: float
+
+
+class Plan(NamedTuple):
+    batch_size: int
+    capacity: int  # Rows that the scratch buffer holds.
+    epochs: int
+    last_epoch: int
+    shuffle: bool
+    rate: float
+    schedule: int
+    rate_decay: float
+    warmup: float
+    guide: int  # The loss that picks the best epoch, or -1 to keep the last.
+    patience: int
+    threshold: float  # Or -1 for none.

@@ -1,0 +1,82 @@
+"""A model: one or more networks with their encoders, the meaning of the columns, and the decision rule."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpsearch.model.encoder import Encoder
+from bpsearch.model.features import Features
+from bpsearch.model.layout import Floats
+from bpsearch.model.network import Network
+from bpsearch.model.objective import Objective
+from bpsearch.model.schema import Schema
+from bpsearch.model.stop import Stop
+
+_CHUNK = 8192  # Rows at a time: bounds the memory, and the wait after a request to stop.
+
+
+class Member(NamedTuple):
+    network: Network
+    encoder: Encoder
+    weight: float
+
+
+@dataclass(frozen=True)
+class Model:
+    schema: Schema
+    objective: Objective
+    members: tuple[Member, ...]
+    """Their weights sum to 1."""
+    origin: dict[str, Any] = field(default_factory=dict)
+    """Where it came from: study, pick, trials, scores, version."""
+
+    @property
+    def n_parameters(self) -> int:
+        return sum(member.network.architecture.layout.n_parameters for member in self.members)
+
+    @cached_property
+    def encoders(self) -> list[Encoder]:
+        """Members that were trained on the same rows share one."""
+        return list({id(member.encoder): member.encoder for member in self.members}.values())
+
+    def outputs(self, features: Features, stop: Stop | None = None) -> Floats:
+        """(rows, outputs): each class's probability, or the one predicted value."""
+        if len(features) <= _CHUNK:
+            return self._outputs(features, stop)
+        starts = range(0, len(features), _CHUNK)
+        return np.concatenate([self._outputs(features.take(slice(start, start + _CHUNK)), stop) for start in starts])
+
+    def predictions(self, outputs: Floats) -> NDArray[Any]:
+        """Labels as they were typed in the training table, or values."""
+        decided = self.objective.decide(outputs)
+        return self._labels[decided] if self.schema.labels else decided
+
+    def surprises(self, features: Features) -> dict[tuple[str, str], int]:
+        """Counts, by column and kind, the cells of a sort that training did not show."""
+        counts = {}
+        for j, name in enumerate(self.schema.names("numeric", "date")):
+            if not any(j in encoder.flagged for encoder in self.encoders):
+                counts[name, "missing"] = int(np.isnan(features.numbers[:, j]).sum())
+        for j, name in enumerate(self.schema.names("categorical")):
+            known = {level for encoder in self.encoders for level in encoder.categories[j].names}
+            cells = np.bincount(features.codes[:, j] + 1, minlength=len(features.levels[j]) + 1)
+            counts[name, "missing"] = 0 if "" in known else int(cells[0])
+            counts[name, "unseen"] = int(cells[1:][[level not in known for level in features.levels[j]]].sum())
+        return {key: count for key, count in counts.items() if count}
+
+    def _outputs(self, features: Features, stop: Stop | None) -> Floats:
+        rows = {id(encoder): encoder.encode(features) for encoder in self.encoders}
+        parts = []
+        for network, encoder, weight in self.members:
+            if stop:
+                stop.check()
+            outputs = encoder.decode(network.outputs(rows[id(encoder)]), self.objective.clip)
+            parts.append(outputs if weight == 1 else weight * outputs)
+        return sum(parts[1:], parts[0])
+
+    @cached_property
+    def _labels(self) -> NDArray[np.object_]:
+        return np.array(self.schema.labels, object)
