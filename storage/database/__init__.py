@@ -1,0 +1,1 @@
+"""The results database, on SQLite or PostgreSQL. One coordinator writes each study; anyone may read."""

@@ -1,0 +1,147 @@
+"""The coordinator's side of one study: starting or resuming it, and storing its trials and picks."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, fields
+from datetime import UTC, datetime
+from typing import Any
+
+import safetensors.numpy
+import sqlalchemy as sa
+
+from bpsearch.model.encoder import Encoder
+from bpsearch.model.hyperparameters import Hyperparameters, Scaling
+from bpsearch.model.layout import Architecture
+from bpsearch.model.network import Network
+from bpsearch.storage.database import schema
+from bpsearch.storage.database.connection import Database
+from bpsearch.storage.database.records import NetworkScore, Pick, StudyState, TrainedNetwork, Trial, Weights
+
+_TRIAL_FIELDS = ("state", "seed", "proposal", "n_parameters", "winner", "work", "elapsed", "reason")
+
+
+def find_study(database: Database, name: str) -> sa.RowMapping | None:
+    s, t = schema.studies, schema.trials
+    complete = sa.exists().where(t.c.study_id == s.c.study_id, t.c.state == "complete").label("has_complete_trial")
+    with database.reading() as connection:
+        return connection.execute(sa.select(s, complete).where(s.c.name == name)).mappings().first()
+
+
+def create_study(database: Database, name: str, encoders: Mapping[tuple[int, Scaling], Encoder], **row: Any) -> int:
+    """Takes the place of any study of that name. Returns the new study's id."""
+    created = datetime.now(UTC).isoformat(timespec="seconds")
+    with database.writing() as connection:
+        connection.execute(schema.studies.delete().filter_by(name=name))
+        insert = schema.studies.insert().values(name=name, created=created, state="running", seconds=0, **row)
+        study_id: int = connection.execute(insert.returning(schema.studies.c.study_id)).scalar_one()
+        rows = [{"fold": f, "scaling": s, "encoder": encoder.model_dump()} for (f, s), encoder in encoders.items()]
+        connection.execute(schema.encoders.insert().values(study_id=study_id), rows)
+    return study_id
+
+
+class StudyWriter:
+    def __init__(self, database: Database, study_id: int) -> None:
+        self._database, self._own = database, {"study_id": study_id}
+
+    def progress(self) -> sa.RowMapping:
+        """The study's own row."""
+        with self._database.reading() as connection:
+            return self._rows(connection, schema.studies).one()
+
+    def load(self) -> tuple[list[Trial], dict[int, list[Weights]]]:
+        """Every trial so far, and the weights of those that still have them."""
+        scores, weights = defaultdict(list), defaultdict(list)
+        with self._database.reading() as connection:
+            for row in self._rows(connection, schema.networks):
+                scores[row["trial"]].append(NetworkScore(*(row[field.name] for field in fields(NetworkScore))))
+            trials = [_trial(row, scores[row["trial"]]) for row in self._rows(connection, schema.trials)]
+            for row in self._rows(connection, schema.weights):
+                network = Network.from_tensors(
+                    Architecture.model_validate(row["architecture"]), safetensors.numpy.load(row["tensors"])
+                )
+                weights[row["trial"]].append(Weights(network, safetensors.numpy.load(row["outputs"])["outputs"]))
+        return trials, dict(weights)
+
+    def add_trial(
+        self, trial: Trial, networks: Sequence[TrainedNetwork], kept: Collection[int], picks: Sequence[Pick] | None
+    ) -> None:
+        """One transaction. Only the trials in `kept` have weights afterwards; `picks` is None if they are unchanged."""
+        own = self._own | {"trial": trial.number}
+        curves = [
+            own | {"position": score.position, "epoch": epoch, "train_loss": train, "validation_loss": validation}
+            for score, curve, _ in networks
+            for epoch, train, validation in curve
+        ]
+        weights = [own | _weights_row(network) for network in networks if trial.number in kept]
+        with self._database.writing() as connection:
+            connection.execute(schema.trials.insert(), own | _trial_row(trial))
+            if networks:
+                connection.execute(schema.networks.insert(), [own | asdict(network.score) for network in networks])
+                connection.execute(schema.curves.insert(), curves)
+            if picks is not None:
+                self._replace_picks(connection, picks)
+            connection.execute(
+                schema.weights.delete().filter_by(**self._own).where(schema.weights.c.trial.not_in(kept))
+            )
+            if weights:
+                connection.execute(schema.weights.insert(), weights)
+            self._update(connection, state="running", seconds=trial.elapsed)
+
+    def finish(
+        self, picks: Sequence[Pick], results: Mapping[str, Mapping[str, Any]], findings: Mapping[str, Any] | None
+    ) -> None:
+        """Stores the final picks, each with its further columns from `results`."""
+        with self._database.writing() as connection:
+            self._replace_picks(connection, picks)
+            for name, columns in results.items():
+                connection.execute(schema.picks.update().filter_by(pick=name, **self._own).values(columns))
+            self._update(connection, findings=findings)
+
+    def mark(self, state: StudyState, **columns: Any) -> None:
+        with self._database.writing() as connection:
+            self._update(connection, state=state, **columns)
+
+    def _replace_picks(self, connection: sa.Connection, picks: Sequence[Pick]) -> None:
+        connection.execute(schema.picks.delete().filter_by(**self._own))
+        for pick in picks:
+            own = self._own | {"pick": pick.name}
+            columns = {name: getattr(pick, name) for name in ("trial", "validation", "threshold", "n_parameters")}
+            connection.execute(schema.picks.insert(), own | columns)
+            members = [own | {"trial": t, "position": p, "weight": weight} for (t, p), weight in pick.members.items()]
+            connection.execute(schema.members.insert(), members)
+        self._update(connection, findings=None)
+
+    def _update(self, connection: sa.Connection, **columns: Any) -> None:
+        connection.execute(schema.studies.update().filter_by(**self._own).values(columns))
+
+    def _rows(self, connection: sa.Connection, table: sa.Table) -> sa.MappingResult:
+        return connection.execute(table.select().filter_by(**self._own).order_by(*table.primary_key)).mappings()
+
+
+def _trial(row: sa.RowMapping, networks: list[NetworkScore]) -> Trial:
+    return Trial(
+        number=row["trial"],
+        settings=Hyperparameters.model_validate(row["params"]),
+        networks=tuple(networks),
+        **{name: row[name] for name in _TRIAL_FIELDS},
+    )
+
+
+def _trial_row(trial: Trial) -> dict[str, Any]:
+    row = {name: getattr(trial, name) for name in _TRIAL_FIELDS}
+    row |= {"params": trial.settings.model_dump(), "n_networks": len(trial.networks)}
+    row |= {"hidden_layers": len(trial.settings.units), "units": trial.settings.units}
+    if trial.state != "failed":
+        scores = [network.score for network in trial.networks]
+        row |= {"score_mean": trial.score, "score_std": trial.spread, "loss": trial.loss}
+        row |= {"score_min": min(scores), "score_max": max(scores)}
+    return row
+
+
+def _weights_row(trained: TrainedNetwork) -> dict[str, Any]:
+    return {
+        "position": trained.score.position,
+        "architecture": trained.weights.network.architecture.model_dump(),
+        "tensors": safetensors.numpy.save(trained.weights.network.tensors()),
+        "outputs": safetensors.numpy.save({"outputs": trained.weights.outputs}),
+    }
