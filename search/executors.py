@@ -1,0 +1,42 @@
+"""Where networks are trained."""
+
+import os
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Protocol
+
+from bpsearch.model.stop import Stop
+from bpsearch.search.workload import Failure, Job, Workload
+from bpsearch.storage.database.records import TrainedNetwork
+
+Result = TrainedNetwork | Failure
+
+
+class Executor(Protocol):
+    @property
+    def capacity(self) -> int:
+        """How many jobs to keep in flight."""
+
+    def submit(self, job: Job) -> Future[Result]: ...
+
+    def close(self) -> None:
+        """Abandons the jobs in flight."""
+
+
+class Threads:
+    """The trainer releases the GIL, so threads run side by side on one copy of the data."""
+
+    def __init__(self, workload: Workload, workers: int) -> None:
+        self.capacity = workers
+        self._workload, self._stop = workload, Stop()
+        self._pool = ThreadPoolExecutor(workers, "bpsearch")
+
+    def submit(self, job: Job) -> Future[Result]:
+        return self._pool.submit(self._workload.run, job, self._stop)
+
+    def close(self) -> None:
+        self._stop.set()
+        self._pool.shutdown(cancel_futures=True)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,77 @@
+"""What makes two runs the same study: everything that a trial's score depends on."""
+
+import json
+import platform
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from bpsearch.model.errors import InputError
+from bpsearch.search.dataset import Dataset
+from bpsearch.search.settings import Settings
+from bpsearch.search.space import Space
+from bpsearch.storage.database.records import Problem
+
+
+def identify(settings: Settings, dataset: Dataset, problem: Problem, space: Space) -> dict[str, Any]:
+    """By study key, with inferred values filled in. Paths, the budget and the workers are no part of it."""
+    data, search, schema = settings.data, settings.search, problem.table
+    positive = problem.objective.positive
+    identity = {
+        "seed": settings.seed,
+        "recipe": settings.recipe,
+        "data.target": schema.target,
+        "data.task": schema.task,
+        "data.labels": schema.labels,
+        **{f"column {column.name!r}": column.role for column in schema.columns if column.role != "ignored"},
+        "data.validation": "folds" if problem.folds > 1 else f"{problem.sizes['validation']:,} rows",
+        "data.test": f"{problem.sizes['test']:,} rows",
+        **{f"data.{key}": fingerprint for key, fingerprint in dataset.fingerprints.items()},
+        "data.split": problem.split,
+        "data.positive": None if positive is None else schema.labels[positive],
+        **{f"data.{key}": getattr(data, key) for key in ("split_seed", "weight", "class_weight")},
+        "search.metric": problem.objective.metric,
+        "search.prune": settings.prunes,
+        **{f"search.{key}": getattr(search, key) for key in ("networks", "sampler", "window", "max_parameters")},
+        **{f"search.{key}": getattr(search, key) for key in ("threshold", "clip")},
+        **{f"space.{name}": values for name, values in space.describe().items()},
+    }
+    return dict(json.loads(json.dumps(identity)))
+
+
+def check_same(name: str, stored: Mapping[str, Any], current: Mapping[str, Any]) -> None:
+    def shown(value: Any) -> str:
+        return "not set" if value is None else json.dumps(value, ensure_ascii=False)
+
+    keys = [key for key in {**stored, **current} if stored.get(key) != current.get(key)]
+    if keys:
+        changes = "".join(f"\n  {key}: was {shown(stored.get(key))}, is now {shown(current.get(key))}" for key in keys)
+        raise InputError(
+            f"Study {name!r} has changed since it began, so new scores could not be compared with the stored ones:"
+            f"{changes}\nGive the study a new name to keep both, or run with --restart to discard the stored trials.",
+            "name",
+        )
+
+
+def library_versions() -> dict[str, str]:
+    return {name: version(name) for name in ("bpsearch", "numpy", "numba", "optuna")} | {
+        "python": platform.python_version()
+    }
+
+
+def describe_settings(settings: Settings, space: Space) -> dict[str, Any]:
+    """For the record. The database's address is left out, since it may hold a password."""
+
+    def table(source: Any) -> Any:
+        return (
+            source
+            if isinstance(source, str | int | float | None)
+            else str(source)
+            if isinstance(source, Path)
+            else "(in memory)"
+        )
+
+    tables = {key: table(getattr(settings.data, key)) for key in ("train", "validation", "test")}
+    described = settings.model_dump(mode="json", exclude={"database": True, "space": True, "data": set(tables)})
+    return described | {"data": tables | described["data"], "space": json.loads(json.dumps(space.describe()))}

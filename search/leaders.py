@@ -1,0 +1,70 @@
+"""The trials whose weights are kept: every one that a pick could need, now or later."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bpsearch.storage.database.records import NetworkScore, Trial, Weights
+
+LEADING = 8
+"""Trials with the lowest loss, from which the ensemble is drawn."""
+SMALL_STUDY_TRIALS, SMALL_STUDY_BYTES = 50, 40_000_000
+"""A study within both keeps all its weights."""
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The orders in which trials and networks are preferred. Ties go to the lower loss, then to the earlier one."""
+
+    sign: int
+    folds: bool
+
+    def of_network(self, network: NetworkScore) -> tuple[float, float]:
+        return self.sign * network.score, network.loss
+
+    def of_trial(self, trial: Trial) -> tuple[float, float]:
+        return self.sign * trial.score, trial.loss
+
+    def winner(self, networks: Sequence[NetworkScore]) -> int:
+        """Scores on different folds cannot be compared, so there the first network stands for its trial."""
+        return 0 if self.folds else min(networks, key=self.of_network).position
+
+    def best(self, trials: Sequence[Trial]) -> Trial:
+        if self.folds:
+            return min(trials, key=self.of_trial)
+        return min(trials, key=lambda trial: self.of_network(trial.networks[trial.winner or 0]))
+
+    def leading(self, trials: Sequence[Trial]) -> list[Trial]:
+        return sorted(trials, key=lambda trial: trial.loss)[:LEADING]
+
+    def front(self, trials: Sequence[Trial]) -> list[Trial]:
+        """From the top trial down, those that are smaller than every better one."""
+        front: list[Trial] = []
+        for trial in sorted(trials, key=self.of_trial):
+            if not front or trial.n_parameters < front[-1].n_parameters:
+                front.append(trial)
+        return front
+
+
+class Leaders:
+    def __init__(self, ranking: Ranking, trials: Sequence[Trial], weights: dict[int, list[Weights]]) -> None:
+        self.ranking, self.weights = ranking, weights
+        self.trials = [trials[number] for number in sorted(weights)]
+        self._bytes = sum(map(_size, trials))
+
+    def admit(self, trial: Trial, weights: list[Weights]) -> bool:
+        """Returns whether the trial is one that a pick could need."""
+        self._bytes += _size(trial)
+        trials = [*self.trials, trial] if trial.state == "complete" else self.trials
+        if not trials:
+            return False
+        linear = [other for other in trials if not other.settings.units]
+        contenders = [self.ranking.best(trials), *self.ranking.leading(trials), *self.ranking.front(trials)]
+        needed = {other.number for other in (*contenders, *sorted(linear, key=self.ranking.of_trial)[:1])}
+        small = trial.number < SMALL_STUDY_TRIALS and self._bytes <= SMALL_STUDY_BYTES
+        self.trials = [other for other in trials if small or other.number in needed]
+        self.weights = {other.number: self.weights.get(other.number, weights) for other in self.trials}
+        return trial.number in needed
+
+
+def _size(trial: Trial) -> int:
+    return 4 * trial.n_parameters * len(trial.networks) if trial.state == "complete" else 0

@@ -1,0 +1,45 @@
+"""The record of a running study: its trials, leaders and picks, kept in step with the database."""
+
+from collections.abc import Callable
+
+from bpsearch.search.leaders import Leaders, Ranking
+from bpsearch.search.picks import Picker
+from bpsearch.search.sampling import Plan
+from bpsearch.search.workload import Workload
+from bpsearch.storage.database.records import Pick, TrainedNetwork, Trial, TrialState
+from bpsearch.storage.database.writer import StudyWriter
+
+
+class Ledger:
+    def __init__(self, writer: StudyWriter, workload: Workload, tolerance: float | None) -> None:
+        self._writer, self._data = writer, workload.sample
+        self.picker = Picker(workload.objective, workload.truths, tolerance)
+        self.trials, weights = writer.load()
+        self.leaders = Leaders(Ranking(workload.objective.sign, len(workload.truths) > 1), self.trials, weights)
+        self.picks: list[Pick] = self.picker.choose(self.leaders)
+        self.listeners: list[Callable[[Trial], None]] = []
+
+    def commit(
+        self, plan: Plan, state: TrialState, networks: list[TrainedNetwork], reason: str | None, elapsed: float
+    ) -> Trial:
+        scores = tuple(network.score for network in networks)
+        trial = Trial(
+            number=plan.number,
+            state=state,
+            seed=plan.seed,
+            settings=plan.settings,
+            proposal=plan.proposal,
+            n_parameters=self._data.architecture(plan.settings).layout.n_parameters,
+            networks=scores,
+            winner=self.leaders.ranking.winner(scores) if state == "complete" else None,
+            work=self._data.epoch_work(plan.settings) * sum(score.epochs for score in scores),
+            elapsed=elapsed,
+            reason=reason,
+        )
+        if contends := self.leaders.admit(trial, [network.weights for network in networks]):
+            self.picks = self.picker.choose(self.leaders)
+        self._writer.add_trial(trial, networks, list(self.leaders.weights), self.picks if contends else None)
+        self.trials.append(trial)
+        for listener in self.listeners:
+            listener(trial)
+        return trial

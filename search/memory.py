@@ -1,0 +1,44 @@
+"""Refuses a study that could not fit in memory, before it starts to swap."""
+
+from itertools import pairwise
+
+import psutil
+
+from bpsearch.model.errors import InputError
+from bpsearch.model.layout import D_EMBEDDING
+from bpsearch.search.leaders import LEADING
+from bpsearch.search.preparation import Preparation
+from bpsearch.search.sizing import MAX_PARAMETERS
+
+_SIZES = ("units", "hidden_layers", "batch_size")
+_COPIES_IN_TRAINING = 8  # Parameters at the start, now and at the best epoch; their gradient, moments and average.
+
+
+def check_memory(study: Preparation, workers: int) -> None:
+    """A rough count of float32 numbers, with the largest network that the user's `[space]` insists on."""
+    problem, space, search = study.problem, study.space, study.settings.search
+    sizes, n_columns = problem.sizes, len(problem.table.columns)
+    most = {name: dimension.nearest(10**9) for name, dimension in space.dimensions.items() if name in _SIZES}
+    units = (
+        max(space.stated["shapes"].grid(), key=sum)
+        if "shapes" in space.stated
+        else [most["units"]] * most["hidden_layers"]
+    )
+    widths = [n_columns * (1 + D_EMBEDDING), *units, len(problem.table.labels) or 1]
+    parameters = sum(a * b for a, b in pairwise(widths))
+    parameters = min(parameters, search.max_parameters or MAX_PARAMETERS, MAX_PARAMETERS)
+    kept = search.networks * LEADING
+    needs = {
+        "the encoded table; use a fraction for validation, or fewer rows or columns": (
+            (sizes["train"] + sizes["validation"]) * n_columns * problem.folds * len(space.dimensions["scaling"].grid())
+        ),
+        "the validation outputs; lower validation or networks": kept * sizes["validation"] * widths[-1],
+        "the weights; lower max_parameters, networks or workers": (kept + workers * _COPIES_IN_TRAINING) * parameters,
+        "the batches; lower batch_size or workers": workers * min(most["batch_size"], sizes["train"]) * 3 * sum(widths),
+    }
+    needed, total = 4 * sum(needs.values()), psutil.virtual_memory().available
+    if needed > total:
+        raise InputError(
+            f"This study could need {needed / 1e9:.1f} GB of memory, and {total / 1e9:.1f} GB is free. "
+            f"The largest part is {max(needs, key=needs.__getitem__)}."
+        )

@@ -1,0 +1,102 @@
+"""Settles what a study aims for, from its settings and its data."""
+
+import numpy as np
+
+from bpsearch.model.errors import InputError, did_you_mean
+from bpsearch.model.metrics import METRICS, MetricName
+from bpsearch.model.objective import Objective
+from bpsearch.search.dataset import Dataset
+from bpsearch.search.leaks import find_leaks
+from bpsearch.search.settings import Settings
+from bpsearch.storage.database.records import Problem
+
+IMBALANCE = 0.8
+"""Where one class has more than this share of the rows, accuracy would reward always predicting it."""
+MAX_TARGET = 1e150
+_YES = ("1", "1.0", "true", "yes", "y", "t", "positive", "pos")
+
+
+def settle_problem(settings: Settings, dataset: Dataset) -> Problem:
+    table, (train, validation) = dataset.table, dataset.folds[0]
+    objective = _objective(settings, dataset)
+    _check_parts(objective, dataset)
+    seen = dataset.seen.rows[:: len(dataset.seen) // 50_000 + 1]
+    return Problem(
+        table=table.schema,
+        objective=objective,
+        rows=len(table.targets),
+        missing=table.missing,
+        reasons=table.reasons,
+        split=dataset.description,
+        sizes={"train": len(train), "validation": len(validation), "test": len(dataset.test)},
+        folds=len(dataset.folds),
+        notes=tuple(dataset.notes),
+        warnings=tuple(find_leaks(table.schema, table.features.take(seen), table.targets[seen])),
+    )
+
+
+def _objective(settings: Settings, dataset: Dataset) -> Objective:
+    schema, search, data = dataset.table.schema, settings.search, settings.data
+    if search.metric and METRICS[search.metric].task != schema.task:
+        suited = ", ".join(name for name, metric in METRICS.items() if metric.task == schema.task)
+        raise InputError(
+            f"search.metric: {search.metric} does not suit {schema.task}. Use one of {suited}, or set data.task.",
+            "search.metric",
+        )
+    for key, value in {"data.positive": data.positive, "search.threshold": search.threshold}.items():
+        if value is not None and len(schema.labels) != 2:
+            raise InputError(f"{key} applies only to a target of two classes.", key)
+    if schema.task == "regression":
+        if data.class_weight:
+            raise InputError("data.class_weight applies only to classification.", "data.class_weight")
+        return Objective(metric=search.metric or "rmse", clip=search.clip)
+
+    totals = np.bincount(*dataset.seen.truth, len(schema.labels))
+    default: MetricName = "balanced_accuracy" if totals.max() > IMBALANCE * totals.sum() else "accuracy"
+    metric = search.metric or default
+    balancing = tuple((totals.mean() / np.where(totals, totals, totals.max() or 1)).tolist())
+    # Among many classes, the likeliest in proportion to its frequency gives the best balanced accuracy.
+    needs_factors = metric == "balanced_accuracy" and len(totals) > 2 and not data.class_weight
+    return Objective(
+        metric=metric,
+        positive=_positive(schema.labels, data.positive, rarer=int(totals[1] <= totals[0]))
+        if len(totals) == 2
+        else None,
+        threshold=search.threshold,
+        class_weights=balancing if data.class_weight else None,
+        class_factors=balancing if needs_factors else None,
+    )
+
+
+def _positive(labels: tuple[str, ...], stated: str | None, rarer: int) -> int:
+    folded = [label.casefold() for label in labels]
+    if stated is None:
+        return next((k for k, label in enumerate(folded) if label in _YES), rarer)
+    if stated in labels or stated.casefold() in folded:
+        return labels.index(stated) if stated in labels else folded.index(stated.casefold())
+    raise InputError(
+        f"data.positive: expected {labels[0]!r} or {labels[1]!r}, got {stated!r}.{did_you_mean(stated, labels)}",
+        "data.positive",
+    )
+
+
+def _check_parts(objective: Objective, dataset: Dataset) -> None:
+    """Refuses splits on which nothing could be learned or measured."""
+    target, classifies = dataset.table.schema.target, objective.definition.task == "classification"
+    if not classifies and np.abs(dataset.table.targets).max() > MAX_TARGET:
+        raise InputError(
+            f"{target} has values beyond {MAX_TARGET:g}, whose squares overflow. Rescale it.", "data.target"
+        )
+    for train, validation in dataset.folds:
+        for name, part in {"training": train, "validation": validation, "test": dataset.test}.items():
+            if len(part) and not part.truth.weights.any():
+                raise InputError(f"Every {name} row has a weight of 0.", "data.weight")
+        if np.ptp(train.truth.targets) == 0:
+            raise InputError(f"All training rows have the same {target}, so there is nothing to learn.", "data.target")
+        present = np.unique(validation.truth.targets[validation.truth.weights > 0]) if classifies else []
+        if len(present) == 1 and objective.metric not in ("accuracy", "log_loss"):
+            raise InputError(
+                f"The validation rows hold only the class {dataset.table.schema.labels[present[0]]!r}, and "
+                f"{objective.metric} needs two. Add rows of the rare class, raise validation, or set another metric.",
+                "data.validation",
+            )

@@ -1,0 +1,124 @@
+"""Runs or resumes a study, from its settings to its stored picks."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
+
+from threadpoolctl import threadpool_limits
+
+from bpsearch.model.errors import InputError
+from bpsearch.model.kernels.jit import on_first_compile
+from bpsearch.model.stop import Stop, Stopped
+from bpsearch.search.budget import Budget
+from bpsearch.search.executors import Threads, usable_cores
+from bpsearch.search.finishing import Finisher
+from bpsearch.search.identity import check_same, describe_settings, library_versions
+from bpsearch.search.ledger import Ledger
+from bpsearch.search.loop import search
+from bpsearch.search.memory import check_memory
+from bpsearch.search.observer import Observer
+from bpsearch.search.preparation import Preparation
+from bpsearch.search.sampling import Sampler, for_dashboard, quiet_optuna
+from bpsearch.search.settings import Settings
+from bpsearch.search.workload import Workload, load_kernels
+from bpsearch.storage.database.connection import Database
+from bpsearch.storage.database.locks import study_lock
+from bpsearch.storage.database.mirror import Mirror
+from bpsearch.storage.database.writer import StudyWriter, create_study, find_study
+
+_GRACE_SECONDS = 0.7  # For scoring the picks after Ctrl-C.
+
+
+def run_study(settings: Settings, observer: Observer, *, restart: bool = False) -> None:
+    """On KeyboardInterrupt, the study is left ready to export or resume, and the interrupt is raised again."""
+    workers = settings.search.workers or usable_cores()
+    study = Preparation(settings)
+    check_memory(study, workers)
+    observer.prepared(study.problem)
+    with ExitStack() as stack:
+        stack.enter_context(quiet_optuna())
+        stack.enter_context(threadpool_limits(1))  # Choosing the ensemble calls BLAS, whose threads would crowd ours.
+        with on_first_compile(
+            partial(observer.note, "Compiling the trainer. This happens once, and takes about 15 s.")
+        ):
+            workload = Workload.encode(study.dataset, study.problem.objective, study.space.dimensions["scaling"].grid())
+            Sampler(settings, study.space, workload.sample).ask(0)  # Refuses an impossible space before any writing.
+            load_kernels()
+        database = stack.enter_context(Database(settings.database, create=True))
+        stack.enter_context(study_lock(database, settings.name))
+        mirror = stack.enter_context(closing(Mirror(database, settings.name)))
+        writer = _start_or_resume(study, workload, database, mirror, observer, restart)
+        ledger = Ledger(writer, workload, settings.search.tolerance)
+        convert = partial(for_dashboard, study.space)
+        mirror.mend("maximize" if workload.objective.sign < 0 else "minimize", ledger.trials, convert)
+        ledger.listeners += [
+            lambda trial: mirror.add(convert(trial)),
+            lambda trial: observer.stored(trial, ledger.picks),
+        ]
+        _search_and_finish(study, workload, writer, ledger, observer, workers)
+
+
+def _start_or_resume(
+    study: Preparation, workload: Workload, database: Database, mirror: Mirror, observer: Observer, restart: bool
+) -> StudyWriter:
+    name, versions = study.settings.name, library_versions()
+    stored = find_study(database, name)
+    if stored and not restart and (stored["has_complete_trial"] or stored["identity"] == study.identity):
+        check_same(name, stored["identity"], study.identity)
+        if changed := [f"{key} {was}" for key, was in stored["versions"].items() if versions.get(key) != was]:
+            observer.note(f"The study began on {', '.join(changed)}. Further trials may differ from an unbroken run's.")
+        return StudyWriter(database, stored["study_id"])
+    mirror.check_free()
+    mirror.delete()
+    encoders = {key: fold.training.encoder for key, fold in workload.folds.items()}
+    row = {
+        "identity": study.identity,
+        "versions": versions,
+        "problem": study.problem.model_dump(),
+        "settings": describe_settings(study.settings, study.space),
+    }
+    return StudyWriter(database, create_study(database, name, encoders, **row))
+
+
+def _search_and_finish(
+    study: Preparation, workload: Workload, writer: StudyWriter, ledger: Ledger, observer: Observer, workers: int
+) -> None:
+    settings, before = study.settings, writer.progress()
+    described, n_trials = describe_settings(settings, study.space), len(ledger.trials)
+    sampler, finisher = Sampler(settings, study.space, workload.sample), Finisher(study, workload, ledger, workers)
+    for trial in ledger.trials:
+        sampler.tell(trial)
+    budget = Budget(*settings.search.budget, before["seconds"], finisher.seconds_needed)
+    if workers > (busy := settings.search.window * max(settings.search.networks // 2, 1)):
+        observer.note(f"About {busy} of the {workers} workers will be busy. A larger search.window would use more.")
+    observer.started(ledger.trials, ledger.picks, budget)
+    try:
+        with closing(Threads(workload, workers)) as executor:
+            search(settings, sampler, executor, ledger, budget)
+        if len(ledger.trials) > n_trials or before["state"] != "finished" or before["settings"] != described:
+            used = max(budget.elapsed, budget.seconds) if budget.is_out_of_time(ledger) else budget.elapsed
+            finisher.finish(writer, Stop())
+            writer.mark("finished", seconds=used, settings=described)
+    except KeyboardInterrupt:
+        writer.mark("interrupted", seconds=budget.elapsed, settings=described)
+        # The interrupt may have come between the ledger's own update and the database's, so it is read afresh.
+        with suppress(Stopped), _stop_after(_GRACE_SECONDS) as stop:
+            stored = Ledger(writer, workload, settings.search.tolerance)
+            Finisher(study, workload, stored, workers).finish(writer, stop, refit=False)
+        raise
+    if not ledger.picks:
+        raise InputError(
+            f"All {len(ledger.trials)} trials failed. {ledger.trials[-1].reason} Lower space.learning_rate."
+        )
+
+
+@contextmanager
+def _stop_after(seconds: float) -> Iterator[Stop]:
+    stop = Stop()
+    timer = threading.Timer(seconds, stop.set)
+    timer.start()
+    try:
+        yield stop
+    finally:
+        timer.cancel()

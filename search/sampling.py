@@ -1,0 +1,167 @@
+"""Chooses each trial. The choice depends only on the settings, the trial's number and the trials that it can see."""
+
+import itertools
+from bisect import insort
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import optuna
+from optuna.trial import FrozenTrial, TrialState, create_trial
+
+from bpsearch.model.design import TrainingSet
+from bpsearch.model.errors import InputError
+from bpsearch.model.hyperparameters import Hyperparameters
+from bpsearch.search.settings import Settings
+from bpsearch.search.sizing import Sizer
+from bpsearch.search.space import Proposal, Space, essence
+from bpsearch.storage.database.records import Trial
+
+SEED_LIMIT = 2**31
+# TPE is shown only the best and the latest trials, so that a long study samples as fast as a short one.
+_BEST, _LATEST = 16, 48
+_RANDOM_STARTS = 10
+_RIVALS, _MIN_RIVALS, _PERCENTILE = 8, 3, 60.0
+_RETRIES, _MAX_SCAN = 20, 20_000
+_REMATCH_EVERY, _REMATCH_GAIN = 3, 1.8
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A trial that is yet to be trained."""
+
+    number: int
+    seed: int
+    proposal: Proposal
+    settings: Hyperparameters
+    judge: optuna.Trial | None
+    """Decides on pruning, from the trials that this one can see."""
+
+    def network_seeds(self, count: int) -> list[int]:
+        return [(self.seed + 1_000_003 * position) % SEED_LIMIT for position in range(count)]
+
+    def is_hopeless(self, first_loss: float) -> bool:
+        if self.judge is None:
+            return False
+        self.judge.report(first_loss, step=0)
+        return self.judge.should_prune()
+
+
+class Sampler:
+    def __init__(self, settings: Settings, space: Space, data: TrainingSet) -> None:
+        self._settings, self._space, self._n_rows = settings, space, len(data.rows.targets)
+        self._sizer = Sizer(settings, space, data)
+        self._unvisited = space.grid() if settings.search.sampler == "grid" else space.everything()
+        self._tried: set[Hyperparameters] = set()
+        self._unseen: deque[Trial] = deque()
+        self._best: list[Trial] = []
+        self._latest: deque[Trial] = deque(maxlen=_LATEST)
+        self._work_seen = 0.0
+
+    def tell(self, trial: Trial) -> None:
+        """Trials come in number order."""
+        self._tried.add(essence(trial.settings, self._n_rows))
+        self._unseen.append(trial)
+
+    def ask(self, number: int) -> Plan | None:
+        """None if the space is used up. Every trial up to `number - window` must have been told."""
+        while self._unseen and self._unseen[0].number <= number - self._settings.search.window:
+            self._see(self._unseen.popleft())
+        seed, sampler_seed = np.random.default_rng([self._settings.seed, number]).integers(SEED_LIMIT, size=2).tolist()
+        allowance = self._sizer.allowance(self._work_seen)
+        for proposal in self._proposals(number, sampler_seed, allowance):
+            settings = self._sizer.fit(self._space.settings(proposal), allowance)
+            if settings and (key := essence(settings, self._n_rows)) not in self._tried:
+                self._tried.add(key)
+                return Plan(number, seed, proposal, settings, self._judge())
+        if not self._tried:
+            raise InputError(
+                f"No network in [space] has at most {self._sizer.max_parameters:,} parameters. Allow fewer layers or "
+                'units, set embedding = "none", or raise max_parameters.',
+                "search.max_parameters",
+            )
+        return None
+
+    def _see(self, trial: Trial) -> None:
+        self._work_seen += trial.work
+        self._latest.append(trial)
+        if trial.state == "complete":
+            insort(self._best, trial, key=lambda other: other.loss)
+            del self._best[_BEST:]
+
+    def _proposals(self, number: int, seed: int, allowance: float) -> Iterator[Proposal]:
+        """In order of preference. Later ones stand in where an earlier one is too large or was tried before."""
+        sampler, starts = self._settings.search.sampler, self._space.starts
+        if number < len(starts):
+            yield self._space.nearest(starts[number])
+        if sampler == "tpe":
+            if number % _REMATCH_EVERY == 0:
+                yield from self._rematches(allowance)
+            yield self._modelled(seed)
+        if sampler != "grid":
+            study = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed))
+            yield from (study.ask(self._space.distributions).params for _ in range(_RETRIES))
+        yield from itertools.islice(self._unvisited, None if sampler == "grid" else _MAX_SCAN)
+
+    def _rematches(self, allowance: float) -> Iterator[Proposal]:
+        """Leading trials that were cut short, now that much more can be afforded."""
+        for trial in self._best[:2]:
+            grown = self._sizer.fit(self._space.settings(trial.proposal), allowance)
+            if grown and self._sizer.work(grown) > _REMATCH_GAIN * self._sizer.work(trial.settings):
+                yield trial.proposal
+
+    def _modelled(self, seed: int) -> Proposal:
+        sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=1 if self._space.starts else _RANDOM_STARTS)
+        study = optuna.create_study(sampler=sampler)
+        shown = {trial.number: trial for trial in (*self._best, *self._latest)}
+        study.add_trials(self._for_sampler(shown[number]) for number in sorted(shown))
+        return study.ask(self._space.distributions).params
+
+    def _for_sampler(self, trial: Trial) -> FrozenTrial:
+        """TPE ignores failed trials, but steers away from pruned ones."""
+        complete = trial.state == "complete"
+        return create_trial(
+            state=TrialState.COMPLETE if complete else TrialState.PRUNED,
+            value=trial.loss if complete else None,
+            params=trial.proposal,
+            distributions=self._space.distributions,
+            intermediate_values={0: trial.networks[0].loss} if trial.state == "pruned" else {},
+        )
+
+    def _judge(self) -> optuna.Trial | None:
+        """Compares a trial's first network with those of the leading trials, which were scored on the same rows."""
+        if not self._settings.prunes or self._settings.search.networks == 1 or len(self._best) < _MIN_RIVALS:
+            return None
+        pruner = optuna.pruners.PercentilePruner(_PERCENTILE, n_startup_trials=0)
+        study = optuna.create_study(sampler=optuna.samplers.RandomSampler(0), pruner=pruner)
+        rivals = self._best[:_RIVALS]
+        study.add_trials(create_trial(value=t.loss, intermediate_values={0: t.networks[0].loss}) for t in rivals)
+        return study.ask()
+
+
+def for_dashboard(space: Space, trial: Trial) -> FrozenTrial:
+    """A trial as Optuna's tools should show it: its score, and the settings that were trained."""
+    distributions = space.distributions | {"seed": optuna.distributions.IntDistribution(0, SEED_LIMIT - 1)}
+    params = space.proposal_of(trial.settings) | {"seed": trial.seed}
+    if isinstance(epochs := distributions.get("epochs"), optuna.distributions.FloatDistribution):
+        distributions["epochs"] = optuna.distributions.FloatDistribution(1, epochs.high, log=True)  # They can be cut.
+    return create_trial(
+        state={"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}[trial.state],
+        value=None if trial.state == "failed" else trial.score,
+        params=params,
+        distributions={name: distributions[name] for name in params},
+        user_attrs={"n_parameters": trial.n_parameters} | ({"reason": trial.reason} if trial.reason else {}),
+    )
+
+
+@contextmanager
+def quiet_optuna() -> Iterator[None]:
+    """Optuna announces every study that is created."""
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    try:
+        yield
+    finally:
+        optuna.logging.set_verbosity(verbosity)

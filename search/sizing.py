@@ -1,0 +1,60 @@
+"""Fits a proposal to what a trial may cost. Cost is counted work, never time, so that a study can be repeated."""
+
+import math
+
+from bpsearch.model.design import TrainingSet
+from bpsearch.model.hyperparameters import Hyperparameters
+from bpsearch.search.dimensions import Range
+from bpsearch.search.settings import Settings
+from bpsearch.search.space import Space
+
+MAX_PARAMETERS = 50_000_000
+"""The limit on a network's size where the user sets none."""
+FIRST_ALLOWANCE = 5e9
+"""Multiply-adds for each network of the first trials: about a twentieth of a second."""
+GROWTH = 0.7
+"""A trial may cost this share of all the trials that it can see, so that no one trial eats the budget."""
+MIN_EPOCHS = 4
+MIN_STEPS = 1500
+"""A network that could not afford this many updates is made narrower, since it would end half trained."""
+
+
+class Sizer:
+    def __init__(self, settings: Settings, space: Space, data: TrainingSet) -> None:
+        self._data, self._networks = data, settings.search.networks
+        self.max_parameters = min(settings.search.max_parameters or MAX_PARAMETERS, MAX_PARAMETERS)
+        units, epochs = space.dimensions.get("units"), space.dimensions["epochs"]
+        grid = settings.search.sampler == "grid"
+        self._units = units if isinstance(units, Range) and not grid else None
+        self._epochs = epochs if isinstance(epochs, Range) and not grid else None
+        self._least_epochs = epochs.nearest(0) if "epochs" in space.stated else 1
+
+    def allowance(self, work_seen: float) -> float:
+        """For each network of a trial."""
+        return max(FIRST_ALLOWANCE, GROWTH * work_seen / self._networks)
+
+    def work(self, settings: Hyperparameters) -> float:
+        return settings.epochs * self._data.epoch_work(settings)
+
+    def fit(self, settings: Hyperparameters, allowance: float) -> Hyperparameters | None:
+        """Only settings that the space gives as ranges are cut. None if the network cannot be made small enough."""
+        steps_per_epoch = math.ceil(len(self._data.rows.targets) / settings.batch_size)
+        needed = min(settings.epochs, max(MIN_EPOCHS, MIN_STEPS / steps_per_epoch))
+        while True:
+            too_large = self._data.architecture(settings).layout.n_parameters > self.max_parameters
+            too_slow = self._epochs and needed * self._data.epoch_work(settings) > allowance
+            narrower = self._narrowed(settings.units, smallest=0 if too_large else 32)
+            if not (too_large or too_slow) or narrower == settings.units:
+                break
+            settings = settings.model_copy(update={"units": narrower})
+        if too_large:
+            return None
+        if self._epochs:
+            affordable = int(allowance / self._data.epoch_work(settings))
+            return settings.model_copy(update={"epochs": min(settings.epochs, max(affordable, self._least_epochs))})
+        return settings
+
+    def _narrowed(self, units: tuple[int, ...], smallest: int) -> tuple[int, ...]:
+        if not (allowed := self._units):
+            return units
+        return tuple(min(w, allowed.nearest(max(min(0.8 * w, w - allowed.step), smallest))) for w in units)

@@ -1,0 +1,86 @@
+"""Divides rows into disjoint sets. Every set keeps the file's row order."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpsearch.model.encoder import DAY
+from bpsearch.storage.tables import Table
+
+Indices = NDArray[np.intp]
+
+_MIN_DATE_STEPS = 10
+_SORTED_SHARE = 0.9  # Below 1, so that a table sorted by shop and then by date counts too.
+
+
+@dataclass(frozen=True)
+class RandomSplitter:
+    """Shuffles whole groups, which are single rows unless the user names a group column, within each class."""
+
+    classes: NDArray[Any]
+    groups: NDArray[Any] | None
+    rng: np.random.Generator
+
+    def hold_out(self, rows: Indices, fraction: float) -> tuple[Indices, Indices]:
+        """The rest, and the rows held out. Every class keeps a row in the rest."""
+        unit_of_row, place, counts = self._line_up(rows)
+        wanted = np.diff(np.floor(np.cumsum(counts) * fraction + 0.5), prepend=0)
+        wanted[counts.argmax()] = max(wanted[counts.argmax()], 1)
+        place_in_class = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+        held = (place_in_class < np.repeat(np.minimum(wanted, counts - 1), counts))[place][unit_of_row]
+        return rows[~held], rows[held]
+
+    def folds(self, rows: Indices, count: int) -> list[tuple[Indices, Indices]]:
+        unit_of_row, place, _ = self._line_up(rows)
+        fold = (place % count)[unit_of_row]
+        return [(rows[fold != k], rows[fold == k]) for k in range(count)]
+
+    def _line_up(self, rows: Indices) -> tuple[Indices, Indices, Indices]:
+        """Each row's group; each group's place in a line that is random within each class; the groups per class."""
+        classes = self.classes[rows]
+        rarity = np.argsort(np.argsort(np.bincount(classes), kind="stable"))[classes]
+        unit_of_row = (
+            np.arange(len(rows)) if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1]
+        )
+        stratum = np.full(unit_of_row.max() + 1, rarity.max())
+        np.minimum.at(stratum, unit_of_row, rarity)  # A group counts as its rarest class.
+        line = self.rng.permutation(len(stratum))
+        line = line[np.argsort(stratum[line], kind="stable")]
+        place = np.empty_like(line)
+        place[line] = np.arange(len(line))
+        counts = np.bincount(stratum)
+        return unit_of_row, place, counts[counts > 0]
+
+
+@dataclass(frozen=True)
+class OrderedSplitter:
+    """Holds out the latest rows. Equal times stay on one side."""
+
+    times: NDArray[np.float64]
+
+    def hold_out(self, rows: Indices, fraction: float) -> tuple[Indices, Indices]:
+        times, counts = np.unique(self.times[rows], return_counts=True)
+        if len(times) < 2:
+            return rows, rows[:0]
+        later = len(rows) - np.cumsum(counts)[:-1]
+        held = self.times[rows] > times[np.abs(later - fraction * len(rows)).argmin()]
+        return rows[~held], rows[held]
+
+
+def sorting_date(table: Table) -> tuple[str, NDArray[np.float64]] | None:
+    """The first date column that the table is sorted by, either way, and each row's date."""
+    for name, column in zip(table.schema.names("numeric", "date"), table.features.numbers.T, strict=True):
+        if name not in table.schema.names("date"):
+            continue
+        known = np.flatnonzero(~np.isnan(column))
+        steps = np.sign(np.diff(column[known]))
+        steps = steps[steps != 0]
+        if len(steps) < _MIN_DATE_STEPS:
+            continue
+        # A time of day also rises from row to row, but starts again every midnight.
+        if abs(steps.mean()) >= (2 * _SORTED_SHARE - 1 if np.ptp(column[known]) >= DAY else 1):
+            # A row without a date goes with the one before it.
+            return name, column[known[np.maximum(np.searchsorted(known, np.arange(len(column)), "right") - 1, 0)]]
+    return None
