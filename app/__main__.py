@@ -1,0 +1,3 @@
+from bpsearch.cli import main
+
+main()

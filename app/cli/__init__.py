@@ -1,0 +1,55 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` and queries start quickly."""
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from bpsearch.cli import models, results, studies
+from bpsearch.cli.console import say
+from bpsearch.model.errors import BPSearchError, InputError
+
+app = typer.Typer(
+    help="Find the best small neural network for a table.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for panel, commands in {
+    "Search": (studies.init, studies.check, studies.run, studies.audit, studies.delete),
+    "Results": (results.studies, results.leaderboard, results.show, results.query),
+    "Models": (models.export, models.predict, models.evaluate),
+}.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"bpsearch {version('bpsearch')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    """The one place where errors become messages and exit codes."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    os.environ.setdefault(
+        "OPENBLAS_NUM_THREADS", "1"
+    )  # Nothing here gains from BLAS threads, which spin as they start.
+    try:
+        app()
+    except (BPSearchError, OSError) as error:
+        say(f"Error: {error}", "red")
+        sys.exit(2 if isinstance(error, InputError) else 1)

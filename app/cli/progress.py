@@ -1,0 +1,68 @@
+"""Shows a run as it goes: a live bar on a terminal, and plain lines elsewhere."""
+
+import math
+import time
+from collections.abc import Sequence
+
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+
+from bpsearch.cli.console import cell, counted, err, say, shape
+from bpsearch.cli.summaries import reading_lines
+from bpsearch.search.budget import Budget
+from bpsearch.search.observer import Observer
+from bpsearch.storage.database.records import Pick, Problem, Trial
+
+_QUIET_SECONDS = 5.0
+
+
+class Progress(Observer):
+    def __init__(self) -> None:
+        self.has_started = False
+        self._live = Live(console=err, transient=True, refresh_per_second=4)
+        self._spoke = 0.0
+
+    def close(self) -> None:
+        self._live.stop()
+
+    def prepared(self, problem: Problem) -> None:
+        self._metric = problem.objective.metric
+        for line in reading_lines(problem, list_columns=True):
+            say(line)
+        for warning in problem.warnings:
+            say(f"Warning: {warning}", "yellow")
+
+    def note(self, text: str) -> None:
+        say(text)
+
+    def started(self, trials: Sequence[Trial], picks: Sequence[Pick], budget: Budget) -> None:
+        self.has_started, self._budget, self._count = True, budget, len(trials)
+        self._best = picks[0] if picks else None
+        if trials:
+            say(f"Resuming after {counted(len(trials), 'trial')} and {budget.elapsed:.0f} s.")
+        if err.is_terminal:
+            self._live.update(self)
+            self._live.start()
+
+    def stored(self, trial: Trial, picks: Sequence[Pick]) -> None:
+        self._count, self._best = trial.number + 1, picks[0] if picks else None
+        improved = bool(self._best and self._best.trial == trial.number)
+        if improved or trial.reason or (not err.is_terminal and time.monotonic() > self._spoke + _QUIET_SECONDS):
+            self._spoke = time.monotonic()
+            outcome = trial.reason or f"mean {cell(trial.score)}"
+            line = (
+                f"{trial.elapsed:6.1f} s  trial {trial.number} ({shape(trial.settings.units)}) {trial.state}: {outcome}"
+            )
+            say(f"{line}  {self._best_so_far()}", "green" if improved else None)
+
+    def __rich__(self) -> Table:
+        budget = self._budget
+        share = max(self._count / budget.trials, budget.elapsed / budget.seconds)
+        bar = ProgressBar(1.0 if math.isfinite(min(budget.trials, budget.seconds)) else None, min(share, 1.0), width=24)
+        line = Table.grid(padding=(0, 2))
+        line.add_row(bar, f"{budget.elapsed:.0f} s", counted(self._count, "trial"), self._best_so_far())
+        return line
+
+    def _best_so_far(self) -> str:
+        return f"best {self._metric} {cell(self._best.validation)}" if self._best else ""

@@ -1,0 +1,157 @@
+"""Commands that work from a study's data."""
+
+import os
+import shlex
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from bpsearch.cli.arguments import (
+    CsvOutput,
+    Encoding,
+    Force,
+    Json,
+    Pick,
+    Sheet,
+    Source,
+    StudyFile,
+    StudyName,
+    csv_output,
+    open_study,
+)
+from bpsearch.cli.console import counted, print_json, print_line, print_table, say
+from bpsearch.model.errors import InputError
+
+
+def init(
+    table: Annotated[Path, typer.Argument(metavar="TABLE", help="The table to learn from.")],
+    target: Annotated[str, typer.Option(help="The column to predict: a name, or a position such as 1 or -1.")],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Default: the table's name, as .toml, here.")
+    ] = None,
+    task: Annotated[str | None, typer.Option(help="classification or regression. Default: inferred.")] = None,
+    missing: Annotated[list[str] | None, typer.Option(help="A further marker for a missing cell.")] = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+) -> None:
+    """Write a commented study file for a table."""
+    from bpsearch.cli.summaries import reading_lines
+    from bpsearch.search.preparation import Preparation
+    from bpsearch.search.study_file import load_settings
+    from bpsearch.search.template import study_template
+    from bpsearch.storage.files import replacing
+
+    output = output or Path(f"{Path(table.name.removesuffix('.gz')).stem}.toml")
+    if output.exists():
+        raise InputError(f"{output} exists already. Edit it, or write to another file with -o.")
+    if output.suffix != ".toml":
+        raise InputError(f"A study file's name ends in .toml, but got {output}.")
+    stated = {"task": task, "missing": missing, "sheet": sheet, "encoding": encoding}
+    reading: dict[str, object] = {key: value for key, value in stated.items() if value}
+    problem = Preparation(load_settings({"data": {"train": table, "target": target} | reading})).problem
+    train = (
+        table
+        if table.is_absolute() and not table.is_relative_to(output.resolve().parent)
+        else Path(os.path.relpath(table.resolve(), output.resolve().parent))
+    )
+    by_position = not problem.table.named and target.lstrip("-").isdigit()
+    with replacing(output) as draft:
+        draft.write_text(
+            study_template(train.as_posix(), int(target) if by_position else problem.table.target, problem, reading),
+            "utf-8",
+        )
+    for line in (*reading_lines(problem, list_columns=True), *(f"Warning: {warning}" for warning in problem.warnings)):
+        say(line)
+    print_line(f"Wrote {output}. Next: bpsearch run {shlex.quote(str(output))}")
+
+
+def check(study: StudyFile, json: Json = False) -> None:
+    """Show how the data is read and split, without training."""
+    from bpsearch.cli.summaries import reading_lines
+    from bpsearch.search.preparation import Preparation
+    from bpsearch.search.study_file import load_settings
+
+    problem = Preparation(load_settings(study)).problem
+    if json:
+        return print_json(problem.describe())
+    print_table(
+        ["column", "role", "missing", ""],
+        ([c["name"], c["role"], c["missing"], c["reason"] or c["date_format"]] for c in problem.describe()["columns"]),
+    )
+    print_line()
+    for line in reading_lines(problem, list_columns=False):
+        print_line(line)
+    for warning in problem.warnings:
+        print_line(f"Warning: {warning}", "yellow")
+
+
+def run(
+    study: StudyFile,
+    restart: Annotated[bool, typer.Option("--restart", help="Discard the study's stored trials first.")] = False,
+    json: Json = False,
+) -> None:
+    """Run a study, or resume it."""
+    from bpsearch.search.study_file import load_settings
+
+    settings = load_settings(study)
+
+    from bpsearch.cli.progress import Progress
+    from bpsearch.cli.summaries import print_summary
+    from bpsearch.search.runner import run_study
+    from bpsearch.storage.database.results import Results
+
+    progress, interrupted = Progress(), False
+    try:
+        with closing(progress):
+            run_study(settings, progress, restart=restart)
+    except KeyboardInterrupt:
+        interrupted = True
+    has_model = False
+    if progress.has_started:
+        with Results(settings.database) as results:
+            stored = results.study(settings.name)
+            has_model = bool(stored.picks())
+            if json:
+                print_json(stored.summary())
+            elif has_model:
+                print_summary(stored, str(study))
+    if interrupted:
+        when = "" if has_model else " before a trial was complete, so there is no model yet"
+        say(f"Interrupted{when}. Run again to go on.")
+        raise typer.Exit(130)
+
+
+def audit(study: StudyFile, output: CsvOutput = None, pick: Pick = None, force: Force = False) -> None:
+    """Write the test rows as they were typed, with a pick's predictions, to check its test score."""
+    from bpsearch.predicting import audited_rows
+    from bpsearch.search.study_file import load_settings
+    from bpsearch.storage.predictions import write_predictions
+
+    settings = load_settings(study)
+    tables: list[Any] = [settings.data.train, settings.data.validation, settings.data.test]
+    with (
+        open_study(str(study), None) as stored,
+        csv_output(output, force, study, *(t for t in tables if isinstance(t, Path))) as file,
+    ):
+        write_predictions(file, audited_rows(settings, stored, pick or "best"))
+
+
+def delete(
+    source: Source,
+    name: StudyName = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+) -> None:
+    """Remove a study, with its trials and models, from the database."""
+    from bpsearch.storage.database.removal import remove_study
+
+    with open_study(source, name) as study:
+        what = f"study {study.name!r} and its {counted(len(study.leaderboard()), 'trial')}"
+        if not yes:
+            print(f"Delete {what}? This cannot be undone. [y/N] ", end="", file=sys.stderr, flush=True)
+            if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+                raise InputError("Nothing was deleted. Answer y, or add --yes.")
+        remove_study(study.database, study.name)
+    print_line(f"Deleted {what}.")

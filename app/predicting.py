@@ -1,0 +1,74 @@
+"""Applies a model to whole tables, for every front door."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bpsearch.model.assessment import Assessment, assess
+from bpsearch.model.errors import InputError
+from bpsearch.model.features import Features
+from bpsearch.model.model import Model
+from bpsearch.model.objective import Truth
+from bpsearch.storage.tables import ReadOptions, Source, read_batches, read_like, source_rows
+
+if TYPE_CHECKING:
+    from bpsearch.search.settings import Settings
+    from bpsearch.storage.database.results import Study
+
+Columns = dict[str, Any]
+
+
+def predicted_rows(
+    model: Model, source: Source, options: ReadOptions, keep: Sequence[str], surprises: Counter[tuple[str, str]]
+) -> Iterator[Columns]:
+    """A batch at a time. Cells that training did not prepare the model for are counted into `surprises`."""
+    for batch in read_batches(source, model.schema, options, keep):
+        surprises.update(model.surprises(batch.features))
+        yield _with_predictions(batch.kept, model, batch.features)
+
+
+def describe_surprises(surprises: Counter[tuple[str, str]]) -> list[str]:
+    kinds = {
+        "missing": "missing, and none was in training",
+        "unseen": "of a category that was rare or absent in training",
+    }
+    return [
+        f"{name}: {n:,} {'cell is' if n == 1 else 'cells are'} {kinds[kind]}." for (name, kind), n in surprises.items()
+    ]
+
+
+def evaluate(model: Model, source: Source, options: ReadOptions) -> tuple[Assessment, list[str]]:
+    """The model's score by its study's metric, and notes on the reading."""
+    table = read_like(source, model.schema, options)
+    outcome = model.objective.outcome(model.outputs(table.features), Truth(table.targets, np.ones(len(table.targets))))
+    return assess(model.objective.definition, outcome), table.notes + describe_surprises(
+        Counter(model.surprises(table.features))
+    )
+
+
+def audited_rows(settings: Settings, study: Study, pick: str) -> Iterator[Columns]:
+    """A study's test rows as they were typed, with a pick's predictions."""
+    from bpsearch.search.identity import check_same
+    from bpsearch.search.preparation import Preparation
+
+    prepared, model = Preparation(settings), study.model(pick)
+    check_same(study.name, study.identity, prepared.identity)
+    test, start = prepared.dataset.test, 0
+    if not len(test):
+        raise InputError(f"Study {study.name!r} has no test rows.", "data.test")
+    source = settings.data.train if test.table is prepared.dataset.table else settings.data.test
+    for cells in source_rows(source, model.schema, settings.data, test.table.rows[test.rows]):
+        end = start + len(next(iter(cells.values())))
+        yield _with_predictions(dict(cells), model, test.table.features.take(test.rows[start:end]))
+        start = end
+
+
+def _with_predictions(kept: Columns, model: Model, features: Features) -> Columns:
+    outputs = model.outputs(features)
+    added = {"prediction": model.predictions(outputs)}
+    added |= {f"probability_{label}": outputs[:, k] for k, label in enumerate(model.schema.labels)}
+    return {f"input_{name}" if name in added else name: cells for name, cells in kept.items()} | added
