@@ -93,8 +93,8 @@ def _check_parts(objective: Objective, dataset: Dataset) -> None:
                 raise InputError(f"Every {name} row has a weight of 0.", "data.weight")
         if np.ptp(train.truth.targets) == 0:
             raise InputError(f"All training rows have the same {target}, so there is nothing to learn.", "data.target")
-        present = np.unique(validation.truth.targets[validation.truth.weights > 0]) if classifies else []
-        if len(present) == 1 and objective.metric not in ("accuracy", "log_loss"):
+        present = np.unique(validation.truth.targets[validation.truth.weights > 0])
+        if classifies and len(present) == 1 and objective.metric not in ("accuracy", "log_loss"):
             raise InputError(
                 f"The validation rows hold only the class {dataset.table.schema.labels[present[0]]!r}, and "
                 f"{objective.metric} needs two. Add rows of the rare class, raise validation, or set another metric.",
