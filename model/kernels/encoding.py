@@ -26,4 +26,6 @@ def encode_numbers(raw: Doubles, steps: Doubles, squash: bool, extras: Doubles, 
             if period == 0:
                 out[i, raw.shape[1] + j] = math.isnan(x)
             else:
-                out[i, raw.shape[1] + j] = 0 if math.isnan(x) else math.sin(2 * math.pi * (x % period / period + phase))
+                # Rounded, or an embedding would learn to tell sin(pi) from sin(0), which other runtimes cannot.
+                wave = np.rint(math.sin(2 * math.pi * (x % period / period + phase)) * 1e12) / 1e12
+                out[i, raw.shape[1] + j] = 0 if math.isnan(x) else wave
