@@ -1,0 +1,153 @@
+"""Parquet files and regular blocks of CSV, read by Arrow.
+
+Arrow's own conversions to and from NumPy import pandas wherever it is installed, which takes longer than a small study.
+So arrays are read here from their buffers.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from pyarrow import csv
+
+from bpsearch.model.errors import InputError
+from bpsearch.model.features import MISSING_CODE
+from bpsearch.storage.tables import limits
+from bpsearch.storage.tables.cells import MISSING_WORDS, Cells, Texts, spell, tidy
+from bpsearch.storage.tables.grid import Chunk, Grid, NumberHints
+
+PARQUET_CHUNK_CELLS = 2_000_000
+
+
+def parse_block(
+    block: str, line: int, separator: str, fields: Sequence[int], hints: NumberHints, missing: Sequence[str]
+) -> Chunk | None:
+    """None unless each line is one full row, in a form that Arrow and the `csv` module read alike."""
+    if not separator.isascii() or (
+        '"' in block and (block.count('"') % 2 or ' "' in block.replace(f' "{separator}', ""))
+    ):
+        return None
+    if separator == " ":
+        block = "".join(" ".join(text.split()) + "\n" for text in block.removesuffix("\n").split("\n"))
+    data = block.encode()
+    n_lines = int(np.count_nonzero(np.frombuffer(data, np.uint8)[:-1] == ord("\n"))) + 1
+    marks = list(hints.values())
+    decimal = max(set(marks), key=marks.count, default=None)
+    numeric = {fields[position] for position, mark in hints.items() if mark == decimal}
+    # The first line may end in stray separators; if so, every line has to.
+    width = fields[-1] + 1
+    first_line = block[: block.find("\n")]
+    n_stray = len(first_line) - len(first_line.rstrip(separator))
+    for n_fields in dict.fromkeys([width, min(max(first_line.count(separator) + 1, width), width + n_stray)]):
+        for typed in (numeric, set()) if numeric else (set(),):
+            with suppress(pa.ArrowInvalid):
+                table = _read_csv(data, separator, n_fields, typed, decimal, missing)
+                return _chunk(table, line, fields) if table.num_rows == n_lines else None
+    return None
+
+
+def _read_csv(
+    data: bytes, separator: str, n_fields: int, numeric: set[int], decimal: str | None, missing: Sequence[str]
+) -> pa.Table:
+    types = {str(field): pa.float64() if field in numeric else pa.string() for field in range(n_fields)}
+    return csv.read_csv(
+        pa.BufferReader(data),
+        csv.ReadOptions(column_names=list(types), use_threads=False, block_size=len(data) + 1),
+        csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+        csv.ConvertOptions(
+            column_types=types,
+            null_values=[space + word for word in (*MISSING_WORDS, *missing) for space in ("", " ")],
+            # While the decimal mark is unknown, only whole numbers may pass.
+            decimal_point=decimal or "\x01",
+        ),
+    )
+
+
+def _chunk(table: pa.Table, line: int, fields: Sequence[int]) -> Chunk | None:
+    column = cache(lambda field: _cells(table.column(field).combine_chunks()))
+
+    def blank(field: int) -> NDArray[np.bool_]:
+        cells = column(field)
+        if isinstance(cells, Texts):
+            return cells.spread((not text.strip() for text in cells.levels), True, bool)
+        return np.isnan(cells)
+
+    if not all(blank(field).all() for field in set(range(table.num_columns)).difference(fields)):
+        return None
+    empty_rows = np.ones(table.num_rows, bool)
+    for field in fields:
+        empty_rows &= blank(field)
+        if not empty_rows.any():
+            return Chunk(lambda position: column(fields[position]), np.arange(line, line + table.num_rows))
+    return None
+
+
+def open_parquet(path: Path) -> Grid:
+    from pyarrow.parquet import ParquetFile
+
+    def read() -> Iterator[Any]:
+        try:
+            with ParquetFile(path) as file:
+                yield file
+                size = PARQUET_CHUNK_CELLS // len(file.schema_arrow)
+                yield from file.iter_batches(size, use_threads=False)
+        except (pa.ArrowException, OSError) as error:
+            raise InputError(f"{path.name} cannot be read as Parquet: {error}") from None
+
+    def chunks() -> Iterator[Chunk]:
+        row = 1
+        for batch in batches:
+            yield _batch_chunk(batch, row)
+            row += batch.num_rows
+
+    batches = read()
+    file = next(batches)
+    names, metadata = [tidy(name) for name in file.schema_arrow.names], file.metadata
+    if not names:
+        raise InputError(f"{path.name} is empty.")
+    limits.check_columns(path.name, len(names))
+    limits.check_size(path, sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups)))
+    rest = chunks()
+    head = next(rest, Chunk(lambda position: Texts.of([]), np.arange(0)))
+    return Grid(path.name, names, head, lambda hints: rest, lambda: int(metadata.num_rows))
+
+
+def _batch_chunk(batch: pa.RecordBatch, row: int) -> Chunk:
+    return Chunk(cache(lambda position: _cells(batch.column(position))), np.arange(row, row + batch.num_rows))
+
+
+def _cells(array: pa.Array) -> Cells:
+    kind = array.type
+    if pa.types.is_dictionary(kind):
+        return _cells(array.dictionary_decode())
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        microseconds = array.cast(pa.timestamp("us", getattr(kind, "tz", None)), safe=False)
+        return _values(microseconds, "datetime64[us]", np.datetime64("NaT"))
+    if pa.types.is_integer(kind) and not array.null_count:
+        return _values(array, str(kind), 0)
+    if pa.types.is_floating(kind):
+        return _values(array, f"float{kind.bit_width}", np.nan)
+    if pa.types.is_integer(kind) or pa.types.is_decimal(kind):
+        return _values(array.cast(pa.float64(), safe=False), "float64", np.nan)
+    if pa.types.is_nested(kind) or pa.types.is_null(kind) or isinstance(kind, pa.BaseExtensionType):
+        return Texts.of([spell(value) for value in array.to_pylist()])
+    encoded = array.dictionary_encode()
+    levels = encoded.dictionary.to_pylist()
+    return Texts(
+        _values(encoded.indices, "int32", MISSING_CODE), levels if kind == pa.string() else [*map(spell, levels)]
+    )
+
+
+def _values(array: pa.Array, dtype: str, missing: Any) -> NDArray[Any]:
+    validity, data = array.buffers()
+    rows = slice(array.offset, array.offset + len(array))
+    values = np.frombuffer(data, dtype, rows.stop)[rows]
+    if array.null_count:
+        valid = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")[rows]
+        return np.where(valid, values, missing)
+    return values

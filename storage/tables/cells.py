@@ -1,0 +1,121 @@
+"""One column's cells before they have a meaning: typed numbers, typed dates, or texts."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpsearch.model.features import MISSING_CODE
+
+MISSING_WORDS = frozenset(
+    {"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "Null", "null", "NaN", "NAN", "nan", "NaT", r"\N"}
+)
+_WHOLE_WITH_POINT = re.compile(r"(-?\d+)[.,]0{1,2}")
+
+
+@dataclass(frozen=True)
+class Texts:
+    """Each distinct text is held once, so that the work on a column grows with its variety and not with its length."""
+
+    codes: NDArray[np.int32]
+    levels: Sequence[str]
+
+    @classmethod
+    def of(cls, values: Sequence[Any]) -> "Texts":
+        positions = {value: code for code, value in enumerate(dict.fromkeys(values))}
+        codes = np.fromiter(map(positions.__getitem__, values), np.int32, len(values))
+        return cls(codes, [value if type(value) is str else spell(value) for value in positions])
+
+    @classmethod
+    def join(cls, parts: Sequence["Texts"]) -> "Texts":
+        if len(parts) == 1:
+            return parts[0]
+        positions: dict[str, int] = {}
+        codes = [part.recode(positions.setdefault(text, len(positions)) for text in part.levels) for part in parts]
+        return cls(np.concatenate(codes), list(positions))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: NDArray[Any] | slice) -> "Texts":
+        chosen = Texts(self.codes[rows], self.levels)
+        used = chosen.counts() > 0
+        return Texts(chosen.recode(np.cumsum(used) - 1), [self.levels[code] for code in np.flatnonzero(used)])
+
+    def counts(self) -> NDArray[np.intp]:
+        return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
+
+    def spread(self, per_level: Iterable[Any], missing: Any, dtype: type) -> NDArray[Any]:
+        """A value for each row from a value for each level. `MISSING_CODE` indexes the end of the list."""
+        return np.array([*per_level, missing], dtype)[self.codes]
+
+    def recode(self, per_level: Iterable[Any]) -> NDArray[np.int32]:
+        return self.spread(per_level, MISSING_CODE, np.int32)
+
+    def map(self, change: Callable[[str], str | None]) -> "Texts":
+        """Levels that become equal merge, and those that become None are missing."""
+        positions: dict[str, int] = {}
+        changed = map(change, self.levels)
+        codes = self.recode(
+            MISSING_CODE if text is None else positions.setdefault(text, len(positions)) for text in changed
+        )
+        return Texts(codes, list(positions))
+
+    def sorted(self, key: Callable[[str], Any] = str) -> "Texts":
+        levels = sorted(self.levels, key=key)
+        positions = {text: code for code, text in enumerate(levels)}
+        return Texts(self.recode(map(positions.__getitem__, self.levels)), levels)
+
+    def tolist(self) -> list[str]:
+        texts: list[str] = self.spread(self.levels, "", object).tolist()
+        return texts
+
+
+Cells: TypeAlias = Texts | NDArray[Any]
+"""An array holds integers, floats or `datetime64`."""
+
+
+def as_texts(cells: Cells) -> Texts:
+    if isinstance(cells, Texts):
+        return cells
+    values, codes = np.unique(cells, return_inverse=True)
+    return Texts(codes.astype(np.int32), [spell(value) for value in values]).map(lambda text: text or None)
+
+
+def is_missing(cells: Cells) -> NDArray[np.bool_]:
+    missing: NDArray[np.bool_] = cells.codes == MISSING_CODE if isinstance(cells, Texts) else np.isnan(cells)
+    return missing
+
+
+def spell(value: object) -> str:
+    """A typed value as a person would type it."""
+    if isinstance(value, float | np.floating):
+        return "" if value != value else str(value).removesuffix(".0")
+    if isinstance(value, np.datetime64):
+        return "" if np.isnat(value) else str(value.astype("datetime64[us]").item()).removesuffix(" 00:00:00")
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return "" if value is None else str(value)
+
+
+def tidy(text: str) -> str:
+    """Without the differences that cannot be seen."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\u200b", "").replace("\ufeff", "")
+    return text.strip().strip("\0")
+
+
+def category(text: str) -> str:
+    """One spelling for the values that programs write in several ways: `3.0` is `3`, and `TRUE` is `True`."""
+    if whole := _WHOLE_WITH_POINT.fullmatch(text):
+        return whole[1]
+    return text.capitalize() if text.lower() in ("true", "false") else text
+
+
+def fold(text: str) -> str:
+    """The key under which names match: whatever their letter case, spacing or character width."""
+    return " ".join(unicodedata.normalize("NFKC", tidy(text)).casefold().split())

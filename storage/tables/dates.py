@@ -1,0 +1,83 @@
+"""Dates and clock times as seconds.
+
+A format describes the day alone. A clock time may follow any day, and ISO 8601 is understood under every format.
+"""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpsearch.model.schema import TIME_OF_DAY
+
+ISO = "%Y-%m-%d"
+DIGITS_ONLY = ("%Y%m%d", "%Y%m", "%Y")
+"""These look like numbers, so they are tried only on a column that the user calls a date."""
+FORMATS = (
+    ISO,
+    *(mark.join(["%Y", "%m", "%d"]) for mark in "/."),
+    *(mark.join([*order, year]) for year in ("%Y", "%y") for order in (("%d", "%m"), ("%m", "%d")) for mark in "/-"),
+    *("%d.%m.%Y", "%d.%m.%y", "%Y-%m", "%Y/%m", "%m/%Y", "%d%b%Y", "%Y年%m月%d日"),
+    *(
+        pattern.replace("%b", month)
+        for pattern in ("%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%d/%b/%Y", "%b %d, %Y", "%b %d %Y", "%b %Y", "%b-%Y")
+        for month in ("%b", "%B")
+    ),
+    *("%a, %d %b %Y", "%A, %B %d, %Y"),
+    TIME_OF_DAY,
+)
+_CLOCK = r"([01]?\d|2[0-4]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([AP]M)? ?(?:Z|UTC|GMT|([-+])(\d\d):?(\d\d))?"
+_CLOCK_ALONE = re.compile(_CLOCK, re.IGNORECASE)
+_CLOCK_AFTER_DAY = re.compile(rf",?[ T]{_CLOCK}$", re.IGNORECASE)
+_DOTTED = re.compile(r"\d\d\.\d\d\.\d\d")
+_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+def parse_all(texts: Sequence[str], pattern: str) -> NDArray[np.float64]:
+    """Seconds since 1970, or since midnight for `TIME_OF_DAY`. NaN for each text that does not fit."""
+    return np.array([_parse(text, pattern) for text in texts], np.float64)
+
+
+def fitting_formats(texts: Sequence[str], formats: Sequence[str]) -> list[str]:
+    """The formats that fit over half of some evenly spaced texts."""
+    sample = texts[:: max(1, len(texts) // 12)]
+    dated = [text for text in sample if len(text) < 50 and re.search(r"\d\d", text)]
+    return [each for each in formats if 2 * np.isfinite(parse_all(dated, each)).sum() > len(sample)]
+
+
+def _parse(text: str, pattern: str) -> float:
+    if pattern == TIME_OF_DAY:
+        clock = _CLOCK_ALONE.fullmatch(text.replace(".", ":") if _DOTTED.fullmatch(text) else text)
+        return _clock_seconds(clock) if clock else np.nan
+    if _ISO_DAY.match(text) and not pattern.startswith("%Y-%d"):
+        try:
+            return _seconds(datetime.fromisoformat(text))
+        except ValueError:
+            pattern = pattern if pattern.startswith(ISO) else ISO
+    if "%M" not in pattern and (clock := _CLOCK_AFTER_DAY.search(text)):
+        return _day_seconds(text[: clock.start()], pattern) + _clock_seconds(clock)
+    if pattern == "%d.%m.%y" and not _DOTTED.fullmatch(text):
+        return np.nan  # 1.2.10 is a version number.
+    return _day_seconds(text, pattern)
+
+
+@lru_cache(maxsize=4096)
+def _day_seconds(text: str, pattern: str) -> float:
+    try:
+        return _seconds(datetime.strptime(text, pattern))
+    except ValueError:
+        return np.nan
+
+
+def _seconds(moment: datetime) -> float:
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def _clock_seconds(clock: re.Match[str]) -> float:
+    hours, minutes, seconds, half, sign, zone_hours, zone_minutes = clock.groups()
+    hour = int(hours) % 12 + 12 * (half.upper() == "PM") if half else int(hours)
+    zone = 60 * int(sign + zone_hours) + int(sign + zone_minutes) if sign else 0
+    return 60 * (60 * hour + int(minutes) - zone) + float(seconds or 0)

@@ -1,0 +1,92 @@
+"""What every kind of source is opened as: named columns of cells, a chunk of rows at a time."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpsearch.model.errors import InputError, did_you_mean
+from bpsearch.storage.tables.cells import Cells, fold
+
+NumberHints: TypeAlias = Mapping[int, str | None]
+"""The decimal mark of each column, by position, that a source may hand over as numbers in place of texts."""
+
+
+@dataclass(frozen=True)
+class Chunk:
+    column: Callable[[int], Cells]
+    """Converts on demand, so that columns nobody wants cost little."""
+    lines: NDArray[np.intp]
+    """Where the user finds each row: its line in a text file, or its row number elsewhere."""
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+
+@dataclass(frozen=True)
+class Grid:
+    name: str
+    names: list[str]
+    head: Chunk
+    """The first rows, which are all of a small table."""
+    rest: Callable[[NumberHints], Iterable[Chunk]] = lambda hints: ()
+    max_rows: Callable[[], int] | None = None
+    """An upper bound on the number of rows, where there may be more than the head."""
+    named: bool = True
+    separator: str | None = None
+    categorical: frozenset[str] = frozenset()
+    """Columns that the source itself declares to be categories."""
+    notes: list[str] = field(default_factory=list)
+
+    def chunks(self, hints: NumberHints) -> Iterator[Chunk]:
+        yield self.head
+        yield from filter(len, self.rest(hints))
+
+    def find(self, name: str) -> int | None:
+        """The position of a column, by its exact name or else by its folded one."""
+        matches = self._by_folded_name.get(fold(name), [])
+        matches = [position for position in matches if self.names[position] == name] or matches
+        if len(matches) > 1:
+            raise InputError(
+                f"{self.name} has {len(matches)} columns named {name!r}: numbers "
+                f"{', '.join(str(position + 1) for position in matches)}. Give each its own name."
+            )
+        return matches[0] if matches else None
+
+    def require(self, name: str, key: str | None) -> int:
+        if (position := self.find(name)) is not None:
+            return position
+        if self.named:
+            advice = did_you_mean(name, self.names) or f" Its columns are {listing(self.names, 20)}."
+        else:
+            advice = f" It seems to have no header, so its columns are column_1 to column_{len(self.names)}."
+        raise InputError(f"{self.name} has no column {name!r}.{advice}", key)
+
+    def check_names_differ(self) -> None:
+        for name, count in Counter(self.names).items():
+            if count > 1:
+                self.find(name)
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for position, name in enumerate(self.names):
+            positions.setdefault(fold(name), []).append(position)
+        return positions
+
+
+def numbered_names(n_columns: int) -> list[str]:
+    return [f"column_{number}" for number in range(1, n_columns + 1)]
+
+
+def listing(texts: Sequence[str], limit: int = 5) -> str:
+    shown = ", ".join(repr(text[:60]) for text in texts[:limit])
+    return shown + (f" and {len(texts) - limit:,} more" if len(texts) > limit else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

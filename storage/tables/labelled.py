@@ -1,0 +1,149 @@
+"""Gathers a labelled table's usable rows, for training and for scoring alike."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpsearch.model.errors import InputError
+from bpsearch.model.features import Features
+from bpsearch.model.schema import Column, Schema
+from bpsearch.storage.tables import limits, roles
+from bpsearch.storage.tables.cells import Cells, Texts, as_texts, is_missing
+from bpsearch.storage.tables.fields import Field, FieldReader
+from bpsearch.storage.tables.grid import Chunk, counted
+
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|totale|totaal|合计|合計):?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows that have a target."""
+
+    name: str
+    schema: Schema
+    features: Features
+    targets: NDArray[Any]
+    """float64 amounts, or int32 positions in `schema.labels`: -1 for a label that training never saw."""
+    extra: dict[str, NDArray[np.float64]]
+    """A value for each row by purpose: "group", "order_by" or "weight"."""
+    rows: NDArray[np.intp]
+    """The position of each row among the source's data rows, from 0."""
+    missing: dict[str, int]
+    """Missing cells by column, over all data rows."""
+    reasons: dict[str, str]
+    """Why each ignored column is ignored."""
+    notes: list[str]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+
+class Gathered:
+    """Columns in `numeric` become numbers chunk by chunk; other wanted ones stay cells, to be judged whole.
+
+    The numbers are stored in one buffer with a stretch for each column, and `matrix` closes the gaps in place. So a large
+    table is never in memory twice, and the pages of unused stretches are never touched.
+    """
+
+    def __init__(self, read: FieldReader, target: int, wanted: Sequence[int], numeric: Mapping[int, Column]) -> None:
+        grid = self._grid = read.grid
+        self._read, self._numeric = read, numeric
+        capacity = grid.max_rows() if grid.max_rows else len(grid.head)
+        limits.check_memory(grid.name, capacity, len(wanted))
+        self._buffer = np.empty((len(wanted), capacity))
+        self._stretches = dict(zip(wanted, self._buffer, strict=True))
+        self._parts: dict[int, list[Cells]] = {position: [] for position in wanted if position not in numeric}
+        self.missing = dict.fromkeys(read.decimals, 0)
+        self.notes: list[str] = []
+        masks, lines, n_rows = [], [], 0
+        hints = {position: read.decimals[position] for position in numeric}
+        for chunk, following in pairwise(chain(grid.chunks(hints), [None])):
+            assert chunk is not None
+            usable = self._add(chunk, target, n_rows, last=following is None)
+            masks.append(usable)
+            lines.append(chunk.lines[usable])
+            n_rows += len(lines[-1])
+        self.rows, self._lines = np.flatnonzero(np.concatenate(masks)), np.concatenate(lines)
+        name = grid.names[target]
+        if not n_rows:
+            raise InputError(f"{grid.name} has no rows{f' with a value for {name!r}' if len(grid.head) else ''}.")
+        if self.missing[target]:
+            self.notes.append(f"Left out {counted(self.missing[target], 'row')} with no value for {name!r}.")
+
+    def _add(self, chunk: Chunk, target: int, start: int, last: bool) -> NDArray[np.bool_]:
+        usable = ~is_missing(self._read(chunk, target).cells)
+        if last and usable[-1:].any() and ends_in_total(self._read, chunk):
+            usable[-1] = False
+            self.notes.append(f"Left out row {chunk.lines[-1]}, which holds totals.")
+        for position in self.missing:
+            field = self._read(chunk, position)
+            self.missing[position] += int(np.count_nonzero(is_missing(field.cells)))
+            if position in self._numeric:
+                values = field.take(usable).values(self._numeric[position])
+                self._stretches[position][start : start + len(values)] = values
+            elif position in self._parts:
+                self._parts[position].append(field.take(usable).cells)
+        return usable
+
+    def field(self, position: int) -> Field:
+        cells: Cells
+        if position in self._numeric:
+            cells = self._stretches[position][: len(self.rows)]
+        elif arrays := [part for part in self._parts[position] if not isinstance(part, Texts)]:
+            all_typed = len(arrays) == len(self._parts[position])
+            cells = np.concatenate(arrays) if all_typed else Texts.join([*map(as_texts, self._parts[position])])
+        else:
+            cells = Texts.join([*map(as_texts, self._parts[position])])
+        return Field(self._grid, self._grid.names[position], cells, self._lines, self._read.decimals[position])
+
+    def features(self, contents: Iterator[Texts | NDArray[np.float64]]) -> Features:
+        """Overwrites the fields, so contents must come in the order of `wanted`, and after every other use of them."""
+        n_rows, n_numbers, categories = len(self.rows), 0, []
+        flat = self._buffer.reshape(-1)
+        for content in contents:
+            if isinstance(content, Texts):
+                categories.append(content)
+            else:
+                flat[n_numbers * n_rows : (n_numbers + 1) * n_rows] = content
+                n_numbers += 1
+        return assemble(flat[: n_numbers * n_rows].reshape(n_numbers, n_rows).T, categories)
+
+    def extra(self, purpose: str, field: Field, column: Column | None, date_format: str | None) -> NDArray[np.float64]:
+        key = f"data.{purpose}"
+        if (missing := is_missing(field.cells)).any():
+            raise field.fault(missing, f"has no value, but every row needs one for {purpose}.", key)
+        if purpose == "group":
+            cells = field.categories().codes if isinstance(field.cells, Texts) else field.cells
+            return np.unique(cells, return_inverse=True)[1].astype(np.float64)
+        if column is None or column.role not in ("numeric", "date"):
+            column = roles.infer_column(field, "numeric" if roles.is_zero_padded(field) else None, date_format)
+        if column.role == "categorical" or (purpose == "weight" and column.role == "date"):
+            kind = "numbers" if purpose == "weight" else "numbers or dates"
+            raise field.fault(~missing, f"will not do for {purpose}, which takes a column of {kind}.", key)
+        values = field.values(column).copy()
+        if purpose == "weight" and (values < 0).any():
+            raise field.fault(values < 0, "is negative, and a weight cannot be.", key)
+        if purpose == "weight" and not values.any():
+            raise InputError(f"Every weight in column {field.name!r} of {field.grid.name} is 0.", key)
+        return values
+
+
+def assemble(numbers: NDArray[np.float64], categories: Sequence[Texts]) -> Features:
+    codes = np.empty((len(numbers), len(categories)), np.int32)
+    for position, texts in enumerate(categories):
+        codes[:, position] = texts.codes
+    return Features(numbers, codes, tuple(tuple(texts.levels) for texts in categories))
+
+
+def ends_in_total(read: FieldReader, chunk: Chunk) -> bool:
+    """Whether the last row has a word such as `Total` in one of its first columns, where no other row has it."""
+    for position in range(min(3, len(read.grid.names)) if len(chunk) > 3 else 0):
+        texts = chunk.column(position)
+        if isinstance(texts, Texts) and (code := texts.codes[-1]) >= 0 and _TOTAL.fullmatch(texts.levels[code].strip()):
+            return bool(texts.counts()[code] == 1)
+    return False

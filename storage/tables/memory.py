@@ -1,0 +1,106 @@
+"""Tables that are already in memory. Frames are known by their methods, so neither pandas nor Polars is imported."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from bpsearch.model.errors import InputError
+from bpsearch.storage.tables import limits
+from bpsearch.storage.tables.cells import Cells, Texts, spell, tidy
+from bpsearch.storage.tables.grid import Chunk, Grid, numbered_names
+
+NAME = "The table"
+_NUMBER_TYPES = {int, float, np.float64, np.int64}
+
+
+def open_memory(data: Any) -> Grid:
+    if hasattr(data, "iloc") and data.ndim == 1:
+        data = data.to_dict()
+    if hasattr(data, "iloc"):
+        default_names = list(data.columns) == list(range(data.shape[1]))
+        return _grid(None if default_names else data.columns, data.shape, lambda at: data.iloc[:, at])
+    if hasattr(data, "to_series") and hasattr(data, "shape"):
+        return _grid(data.columns, data.shape, data.to_series)
+    if isinstance(data, Mapping):
+        return _from_columns(data)
+    if isinstance(data, Sequence) and data and all(isinstance(row, Mapping) for row in data):
+        names = list(dict.fromkeys(name for row in data for name in row))
+        return _grid(names, (len(data), len(names)), lambda at: [row.get(names[at]) for row in data])
+    array = np.array(data, object) if isinstance(data, Sequence) else np.asanyarray(data)
+    if array.dtype.names:
+        return _from_columns({name: array[name] for name in array.dtype.names})
+    if array.ndim not in (1, 2) or (array.ndim == 1 and array.size and np.ndim(array[0])):
+        raise InputError(
+            "Expected a path, a data frame, a 2-D array, a dict of columns or a list of equally long rows, "
+            f"but got a {type(data).__name__} of shape {array.shape}."
+        )
+    matrix = np.atleast_2d(array)
+    return _grid(None, matrix.shape, lambda at: matrix[:, at])
+
+
+def _from_columns(data: Mapping[Any, Any]) -> Grid:
+    columns = [
+        values if hasattr(values, "__len__") and not isinstance(values, str | bytes) else [values]
+        for values in data.values()
+    ]
+    lengths = {len(values): name for name, values in zip(data, columns, strict=True)}
+    if len(lengths) > 1:
+        sizes = ", ".join(f"{name!r} has {length:,}" for length, name in lengths.items())
+        raise InputError(f"The columns differ in length: {sizes}.")
+    return _grid(list(data), (next(iter(lengths), 0), len(columns)), columns.__getitem__)
+
+
+def _grid(names: Sequence[Any] | None, shape: tuple[int, ...], column: Callable[[int], Any]) -> Grid:
+    n_rows, n_columns = shape
+    if not n_columns:
+        raise InputError(f"{NAME} is empty.")
+    limits.check_columns(NAME, n_columns)
+    texts = numbered_names(n_columns)
+    if names is not None:
+        texts = [tidy(str(name)) or default for name, default in zip(names, texts, strict=True)]
+    chunk = Chunk(cache(lambda position: _cells(column(position))), np.arange(1, n_rows + 1))
+    return Grid(NAME, texts, chunk, named=names is not None)
+
+
+def _cells(values: Any) -> Cells:
+    if hasattr(values, "iloc"):
+        return _pandas_cells(values)
+    if hasattr(values, "drop_nulls"):
+        return _polars_cells(values)
+    if isinstance(values, np.ndarray):
+        if values.ndim == 1 and values.dtype.kind in "fiuM" and not np.ma.is_masked(values):
+            return np.asarray(values)
+        values = values.tolist()
+    types = set(map(type, values))
+    if types <= _NUMBER_TYPES:
+        return numbers if (numbers := np.array(values)).dtype != object else Texts.of(values)
+    if types <= _NUMBER_TYPES | {type(None)}:
+        return np.array(values, np.float64)
+    return Texts.of(values if types <= {str, bool, type(None)} else [spell(value) for value in values])
+
+
+def _pandas_cells(series: Any) -> Cells:
+    kind = series.dtype.kind
+    if kind == "M":
+        return np.asarray(series.to_numpy("datetime64[us]", na_value=np.datetime64("NaT")))
+    if kind in "fiu":
+        plain = isinstance(series.dtype, np.dtype) or not series.hasnans
+        return np.asarray(series.to_numpy() if plain else series.to_numpy(np.float64, na_value=np.nan))
+    try:
+        codes, values = series.factorize()
+    except (TypeError, NotImplementedError):  # Cells such as lists cannot be hashed.
+        return _cells(series.tolist())
+    return Texts(codes.astype(np.int32), [spell(value) for value in values.tolist()])
+
+
+def _polars_cells(series: Any) -> Cells:
+    kind = series.dtype
+    if kind.is_numeric() or str(kind).startswith("Date"):
+        return _cells((series.cast(float) if kind.is_decimal() else series).to_numpy())
+    if not str(kind).startswith(("String", "Categorical", "Enum", "Boolean")):
+        return _cells(series.to_list())
+    texts = series if str(kind) == "Boolean" else series.cast(str)
+    codes = texts.rank("dense").fill_null(0).to_numpy().astype(np.int32) - 1
+    return Texts(codes, [spell(value) for value in texts.drop_nulls().unique().sort().to_list()])

@@ -1,0 +1,86 @@
+"""Numbers as people type them: `1,234.5`, `1.234,5`, `(12)`, `$5`, `12 kg`."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+_NUMBER = re.compile(
+    r"(?P<sign>[-+(]?) ?(?P<currency>[A-Z]{0,2}[$€£¥₹₩]|) ?(?P<inner_sign>[-(]?)"
+    r"(?P<digits>[.,]?\d+(?:[.,]\d+|[ '\u2019]\d{3})*\.?)(?P<exponent>[eE][-+]?\d+|)"
+    r"(?P<end>[-)]?) ?(?P<unit>(?:[^\W\d]|[%‰°$€£¥₹₩])(?:[^\W\d]|[/°%]){0,9}[23]?|)(?P<outer_end>\)?)"
+)
+_DIGITS = {
+    mark: re.compile(rf"(?:\d*|[1-9]\d{{0,2}}(?:[{group} '\u2019]\d{{3}})+{lakhs})(?:[{mark}]\d*)?")
+    for mark, group, lakhs in [(".", ",", r"|[1-9]\d?(?:,\d\d)+,\d{3}"), (",", ".", "")]
+}
+_NOT_PLAIN = {mark: re.compile(rf"[^-+0-9eE{mark or ''}]") for mark in (".", ",", None)}
+_INFINITY = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
+_MINUS_SIGNS = str.maketrans("\u2212\u2013", "--")
+
+
+class Number(NamedTuple):
+    values: dict[str, float]
+    """By each decimal mark under which the text is a number."""
+    unit: str = ""
+
+    def value(self, decimal: str | None) -> float:
+        """NaN if it does not fit the decimal mark, or depends on one that is unknown."""
+        if decimal:
+            return self.values.get(decimal, np.nan)
+        return np.nan if self.ambiguous else next(iter(self.values.values()))
+
+    @property
+    def ambiguous(self) -> bool:
+        return len(set(self.values.values())) > 1
+
+
+def parse(text: str) -> Number | None:
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_MINUS_SIGNS)
+    if not (parts := _NUMBER.fullmatch(text)):
+        infinite = _INFINITY.fullmatch(text)
+        return Number(dict.fromkeys(".,", -np.inf if text[0] == "-" else np.inf)) if infinite else None
+    signs = "".join(parts.group("sign", "inner_sign", "end", "outer_end"))
+    if signs not in ("", "+", "-", "()"):
+        return None
+    values = {}
+    for mark, pattern in _DIGITS.items():
+        if pattern.fullmatch(parts["digits"]):
+            size = float(re.sub(rf"[^\d{mark}]", "", parts["digits"]).replace(",", ".") + parts["exponent"])
+            values[mark] = size if signs in ("", "+") else -size
+    return Number(values, parts["currency"] + parts["unit"]) if values else None
+
+
+def is_number(text: str) -> bool:
+    number = parse(text)
+    return number is not None and not number.unit
+
+
+def parse_plain(texts: Sequence[str], decimal: str | None) -> NDArray[np.float64] | None:
+    """The usual case, many times faster than `parse`. None unless every text is a bare number with no grouping."""
+    if not _NOT_PLAIN[decimal].search("".join(texts)):
+        with suppress(ValueError):
+            return np.array([text.replace(",", ".") for text in texts] if decimal == "," else texts, np.float64)
+    return None
+
+
+def parse_all(texts: Sequence[str], decimal: str | None, unit: str = "") -> NDArray[np.float64]:
+    """NaN for each text that is not a number, bare or in that unit."""
+    if (plain := parse_plain(texts, decimal)) is not None:
+        return plain
+    numbers = map(parse, texts)
+    return np.array([number.value(decimal) if number and number.unit in ("", unit) else np.nan for number in numbers])
+
+
+def decimal_shown(texts: Iterable[str]) -> str | None:
+    """The decimal mark that a column's texts prove, if they do: `1,5` does and `1,500` does not."""
+    numbers = [parse(text.strip()) for text in texts if "." in text or "," in text]
+    marks = Counter(mark for number in numbers if number and len(number.values) == 1 for mark in number.values)
+    mostly_numbers = 2 * numbers.count(None) < len(numbers)
+    return marks.most_common(1)[0][0] if marks and mostly_numbers else None

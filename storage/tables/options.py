@@ -1,0 +1,67 @@
+"""The `[data]` keys that say how a table is read. Whatever is left unset is inferred."""
+
+import codecs
+import re
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, field_validator
+
+from bpsearch.model.record import Record
+from bpsearch.model.schema import Task
+
+
+def _as_texts(value: object) -> object:
+    values = value if isinstance(value, list | tuple) else [value]
+    return [str(each) if isinstance(each, int | float) else each for each in values]
+
+
+TextList = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
+
+
+class ReadOptions(Record):
+    task: Task | None = None
+    ignore: TextList = ()
+    numeric: TextList = ()
+    categorical: TextList = ()
+    date: TextList = ()
+    missing: TextList = ()
+    """Further markers for a missing cell: words or numbers."""
+    sheet: str | int | None = None
+    """A name, or a position from 1."""
+    encoding: str | None = None
+    header: bool | None = None
+    separator: str | None = None
+    """One character. A space stands for any run of spaces and tabs."""
+    decimal: Literal[".", ","] | None = None
+    date_format: str | None = None
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            "".encode(name or "utf-8")
+        except LookupError:
+            raise ValueError(f"{name!r} is not a text encoding; try one such as 'utf-8' or 'cp1250'") from None
+        return name and codecs.lookup(name).name
+
+    @field_validator("separator")
+    @classmethod
+    def _one_character(cls, separator: str | None) -> str | None:
+        separator = "\t" if separator == r"\t" else separator
+        if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+            raise ValueError(f"expected one character, such as ';' or '\\t', but got {separator!r}")
+        return separator
+
+    @field_validator("date_format")
+    @classmethod
+    def _strptime_format(cls, pattern: str | None) -> str | None:
+        if pattern is not None:
+            try:
+                datetime.strptime(datetime(2001, 2, 3).astimezone().strftime(pattern), pattern)
+                valid = "%" in pattern
+            except (ValueError, re.error):
+                valid = False
+            if not valid:
+                raise ValueError(f"expected a format such as '%d/%m/%Y', but got {pattern!r}")
+        return pattern

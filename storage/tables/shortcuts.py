@@ -1,0 +1,104 @@
+"""Reads rows to predict for from Python, where a call may hold one row or millions.
+
+A numeric matrix and a single row of plain values skip the general reader, whose fixed costs would dwarf the prediction.
+"""
+
+import weakref
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpsearch.model.features import MISSING_CODE, Features
+from bpsearch.model.schema import Schema
+from bpsearch.storage.tables import dates, numbers
+from bpsearch.storage.tables.cells import MISSING_WORDS, Texts, category, spell, tidy
+from bpsearch.storage.tables.fields import within_range
+from bpsearch.storage.tables.labelled import assemble
+from bpsearch.storage.tables.limits import MAX_MAGNITUDE
+from bpsearch.storage.tables.matching import positional_names, read_batches
+from bpsearch.storage.tables.options import ReadOptions
+from bpsearch.storage.tables.sources import Source
+
+
+class _Shortcuts:
+    """Each method returns None for anything unusual, faults included, and leaves it to the general reader."""
+
+    def __init__(self, schema: Schema) -> None:
+        self._numeric = [(each.name, each.date_format) for each in schema.columns if each.role in ("numeric", "date")]
+        self._categorical = schema.names("categorical")
+        self._names = positional_names(schema)
+        self._words = MISSING_WORDS.union(map(tidy, schema.missing))
+        self._markers = {float(value) for value in numbers.parse_all(schema.missing, ".") if not np.isnan(value)}
+        self._picks: dict[int, slice | list[int]] = {}
+        if not schema.names("categorical", "date"):
+            inputs = set(schema.names("numeric"))
+            for width, names in self._names.items():
+                at = [position for position, name in enumerate(names) if name in inputs]
+                self._picks[width] = slice(at[0], at[-1] + 1) if at and at[-1] - at[0] < len(at) else at
+
+    def array(self, array: NDArray[Any]) -> Features | None:
+        matrix = array[None] if array.ndim == 1 else array
+        if matrix.ndim != 2 or matrix.shape[1] not in self._names:
+            return None
+        if matrix.dtype.kind not in "fiub" or not self._picks or (self._markers and matrix.dtype != np.float64):
+            plain = len(matrix) == 1 and matrix.dtype in (object, np.float64)
+            return self.row(dict(zip(self._names[matrix.shape[1]], matrix[0].tolist(), strict=True))) if plain else None
+        values = matrix[:, self._picks[matrix.shape[1]]].astype(np.float64, copy=False)
+        if self._markers:
+            values = np.where(np.isin(values, list(self._markers)), np.nan, values)
+        return Features(values, np.empty((len(values), 0), np.int32), ()) if within_range(values) else None
+
+    def row(self, row: Mapping[str, Any]) -> Features | None:
+        values, levels = [], []
+        for name, date_format in self._numeric:
+            value = row.get(name, ...)
+            if date_format and type(value) is str and tidy(value) not in self._words:
+                if np.isnan(value := dates.parse_all([value], date_format)[0]):
+                    return None
+            elif value is not None and (
+                date_format or not isinstance(value, float | int) or abs(value) > MAX_MAGNITUDE
+            ):
+                return None
+            values.append(None if value in self._markers else value)
+        for name in self._categorical:
+            value = row.get(name, ...)
+            if value is not None and not isinstance(value, str | int | float):
+                return None
+            text = tidy(spell(value))
+            if self._markers and numbers.is_number(text):
+                return None
+            levels.append(() if text in self._words else (category(text),))
+        codes = np.array([[0 if level else MISSING_CODE for level in levels]], np.int32)
+        return Features(np.array([values], np.float64), codes, tuple(levels))
+
+
+_BY_SCHEMA: dict[int, _Shortcuts] = {}
+"""By identity, since hashing a schema takes as long as reading a row."""
+
+
+def read_features(source: Source, schema: Schema) -> Features:
+    """The result may share memory with the source."""
+    if (shortcuts := _BY_SCHEMA.get(id(schema))) is None:
+        shortcuts = _BY_SCHEMA[id(schema)] = _Shortcuts(schema)
+        weakref.finalize(schema, _BY_SCHEMA.pop, id(schema), None)
+    if type(source) is list and len(source) == 1 and type(source[0]) is dict:
+        features = shortcuts.row(source[0])
+    elif type(source) is dict:
+        features = shortcuts.row(source)
+    else:
+        features = shortcuts.array(source) if type(source) is np.ndarray else None
+    return (
+        _join([batch.features for batch in read_batches(source, schema, ReadOptions())])
+        if features is None
+        else features
+    )
+
+
+def _join(parts: list[Features]) -> Features:
+    if len(parts) == 1:
+        return parts[0]
+    columns = range(len(parts[0].levels))
+    categories = [Texts.join([Texts(part.codes[:, at], part.levels[at]) for part in parts]) for at in columns]
+    return assemble(np.concatenate([part.numbers for part in parts]), categories)
