@@ -1,0 +1,214 @@
+import json
+import math
+from itertools import product
+from pathlib import Path
+
+import naive
+import numpy as np
+import pytest
+import samples
+
+from bpsearch.model.design import TrainingSet
+from bpsearch.model.encoder import Encoder, Rows
+from bpsearch.model.hyperparameters import Hyperparameters
+from bpsearch.model.layout import Architecture, zeros
+from bpsearch.model.network import Network
+from bpsearch.model.stop import Stop, Stopped
+from bpsearch.model.trainer import RUN_RATES, Diverged, train
+from bpsearch.search.recipes import TEXTBOOK
+from bpsearch.storage.tables import ReadOptions, read_table
+
+LOSSES = [("binary", "log"), ("multiclass", "log"), ("multiclass", "squared")]
+LOSSES += [("regression", "squared"), ("regression", "absolute")]
+ONE_STEP = {
+    "optimiser": "sgd",
+    "momentum": 0,
+    "learning_rate": 1,
+    "schedule": "constant",
+    "epochs": 1,
+    "shuffle": False,
+}
+
+
+def training_set(task, n=150, dtype=np.float64, seed=0):
+    table = read_table(samples.columns(task, n, seed), "y", ReadOptions(categorical=["town"]))
+    encoder = Encoder.fit(table.schema, table.features, table.targets, np.arange(n), "robust")
+    weights = np.random.default_rng(seed).uniform(0.5, 1.5, n)
+    rows = encoder.labelled(encoder.encode(table.features, dtype=dtype), table.targets, weights)
+    return TrainingSet(encoder, rows, len(table.schema.labels))
+
+
+def fit(data, settings, network=None, validation=None, seed=0, **options):
+    rng = np.random.default_rng(seed)
+    network = network or data.initialise(settings, rng)
+    return train(network, settings, data.rows, validation or data.rows.emptied(), rng, **options)
+
+
+def gradient(data, network, **settings):
+    """One step of plain SGD on all the rows at a rate of 1 takes the gradient away from the parameters."""
+    stepped = fit(data, Hyperparameters(batch_size=1000, **ONE_STEP, **settings), network).network
+    rates = np.repeat(RUN_RATES, np.diff(network.architecture.layout.runs))
+    return network.architecture.layout.tensors((network.parameters - stepped.parameters) / rates)
+
+
+def assert_matches_central_differences(network, found, loss):
+    tensors, rng, h = network.tensors(), np.random.default_rng(1), 1e-7
+    for name, derivatives in found.items():
+        for _ in range(3):
+            direction = rng.normal(size=derivatives.shape)
+            up, down = (loss(tensors | {name: tensors[name] + step * direction}) for step in (h, -h))
+            assert (derivatives * direction).sum() == pytest.approx((up - down) / (2 * h), rel=1e-5, abs=1e-7), name
+
+
+@pytest.mark.parametrize("units", [(), (5,), (19, 7), (6, 35, 9)])
+@pytest.mark.parametrize(("task", "loss"), LOSSES)
+def test_gradients_match_central_differences(task, loss, units):
+    data = training_set(task)
+    blocks = ["plain", "residual", "gated", "maxout"] if units else ["plain"]
+    for activation, block, learned in product(naive.ACTIVATIONS, blocks, [False, True]):
+        inputs = {"embedding": "piecewise", "bins": 5, "input_scale": True, "label_smoothing": 0.1} if learned else {}
+        settings = Hyperparameters(units=units, activation=activation, block=block, loss=loss, **inputs)
+        network = data.initialise(settings, np.random.default_rng(0))
+        a, smoothing = network.architecture, settings.label_smoothing
+        assert "category1" in network.tensors()
+        found = gradient(data, network, label_smoothing=smoothing)
+        assert_matches_central_differences(network, found, lambda t, a=a, s=smoothing: naive.loss(a, t, data.rows, s))
+
+
+@pytest.mark.parametrize("block", ["plain", "residual", "gated", "maxout"])
+def test_dropout_masks_the_forward_and_backward_passes_alike(block):
+    data = training_set("regression")
+    data = TrainingSet(data.encoder, Rows(*(array[:1] for array in data.rows)), 0)
+    network = data.initialise(
+        Hyperparameters(units=(400,), activation="tanh", block=block, loss="squared"), np.random.default_rng(0)
+    )
+    found = gradient(data, network, dropout=0.25)
+    kept = found["layer0.biases"].any(axis=0)
+    assert kept.mean() == pytest.approx(0.75, abs=0.07)
+    assert_matches_central_differences(
+        network, found, lambda t: naive.loss(network.architecture, t, data.rows, masks=[kept / 0.75])
+    )
+
+
+def test_the_textbook_recipe_meets_the_worked_example():
+    example = json.loads((Path(__file__).parent / "worked_example.json").read_text())
+    x, n = np.array(example["inputs"]), len(example["inputs"])
+    rows = Rows(x, np.empty((n, 0), np.int32), np.array(example["class_index"], float), np.ones(n))
+    recipe = {key: value for key, value in TEXTBOOK.standard.items() if key != "hidden_layers"} | {"units": (4, 3)}
+    architecture = Architecture(
+        n_numbers=5, units=(4, 3), activation="sigmoid", n_outputs=3, loss="squared", classifies=True
+    )
+
+    def network_at(stage):
+        network = Network(architecture, zeros(architecture.layout.size, float), np.empty((0, 2)))
+        for i, (weights, biases) in enumerate(zip(stage["weights"], stage["biases"], strict=True)):
+            network.tensors()[f"layer{i}.weights"][0] = np.transpose(weights)
+            network.tensors()[f"layer{i}.biases"][0] = biases
+        return network
+
+    def trained(rows, **changes):
+        settings = Hyperparameters(**recipe | changes)
+        return train(network_at(example["initial"]), settings, rows, rows.emptied(), np.random.default_rng(0))
+
+    one_example, one_epoch = trained(Rows(*(array[:1] for array in rows)), epochs=1), trained(rows, epochs=1)
+    for result, stage in [(one_example, "after_first_example"), (one_epoch, "after_epoch_1")]:
+        np.testing.assert_allclose(result.network.parameters, network_at(example[stage]).parameters, rtol=0, atol=1e-12)
+    assert n * one_epoch.losses[0, 0] == pytest.approx(example["after_epoch_1"]["loss"], abs=1e-12)
+
+    result, expected = trained(rows), example["stop_at_threshold_1e-5"]
+    assert len(result.losses) == result.kept_epoch == expected["epochs"]
+    assert n * result.losses[-1, 0] == pytest.approx(expected["loss"], abs=1e-12)
+    assert result.network.outputs(rows).argmax(axis=1).tolist() == expected["predicted_class_index"]
+
+
+@pytest.mark.parametrize(
+    ("optimiser", "schedule"), [("adamw", "cosine"), ("adamw", "constant"), ("sgd", "exponential")]
+)
+def test_updates_follow_their_equations(optimiser, schedule):
+    data, steps = training_set("multiclass"), 10
+    rule = {"optimiser": optimiser, "schedule": schedule, "learning_rate": 0.05, "weight_decay": 0.3, "rate_decay": 0.8}
+    settings = Hyperparameters(
+        units=(6,), input_scale=True, epochs=steps, batch_size=1000, warmup=0.2, averaging=0.4, **rule
+    )
+    start = data.initialise(settings, np.random.default_rng(0))
+    network = Network(start.architecture, start.parameters.copy(), start.knots)
+    state = {name: dict.fromkeys(("m", "v", "average"), 0) for name in network.tensors()}
+    for t in range(1, steps + 1):
+        progress = (t - 0.5) / steps
+        decay = {"cosine": (1 + math.cos(math.pi * (progress - 0.2) / 0.8)) / 2, "exponential": 0.8 ** (t - 1)}
+        rate = 0.05 * (progress / 0.2 if progress < 0.2 else decay.get(schedule, 1))
+        for name, g in gradient(data, network).items():
+            s, p = state[name], network.tensors()[name]
+            if optimiser == "adamw":
+                s["m"], s["v"] = 0.9 * s["m"] + 0.1 * g, 0.95 * s["v"] + 0.05 * g**2
+                step = s["m"] / (1 - 0.9**t) / (np.sqrt(s["v"] / (1 - 0.95**t)) + 1e-8)
+            else:
+                step = s["m"] = 0.9 * s["m"] + g
+            factor = {"input_scale": RUN_RATES[2], "category1": RUN_RATES[3]}.get(name, 1)
+            p -= rate * (factor * step + 0.3 * p * name.endswith("weights"))
+            s["average"] += (p - s["average"]) / min(t, 4)
+    for name, tensor in fit(data, settings, start).network.tensors().items():
+        np.testing.assert_allclose(tensor, state[name]["average"], atol=2e-3 if optimiser == "adamw" else 1e-12)
+
+
+def test_the_best_epoch_is_restored_and_patience_ends_the_run():
+    data = training_set("regression", n=40, dtype=np.float32)
+    noise = data.rows._replace(targets=data.rows.targets * np.float32(0.3))
+    settings = Hyperparameters(units=(32,), loss="squared", epochs=200, learning_rate=0.002, patience=0.1)
+    result = fit(data, settings, validation=noise)
+    assert 1 < result.kept_epoch == result.losses[:, 1].argmin() + 1 == len(result.losses) - 20
+    restored = naive.loss(result.network.architecture, result.network.tensors(), noise) / noise.weights.mean()
+    assert restored == pytest.approx(result.losses[:, 1].min(), rel=1e-5)
+
+
+@pytest.mark.parametrize("batch_size", [1, 7, 64, 5000])
+def test_any_batch_size_learns_and_a_seed_repeats(batch_size):
+    data = training_set("binary", dtype=np.float32)
+    settings = Hyperparameters(units=(9,), epochs=60, batch_size=batch_size, learning_rate=0.03, dropout=0.05)
+    first, again, other = (fit(data, settings, seed=seed).network for seed in (0, 0, 1))
+    assert (first.outputs(data.rows).argmax(axis=1) == data.rows.targets).mean() > 0.9
+    assert np.array_equal(first.parameters, again.parameters)
+    assert not np.array_equal(first.parameters, other.parameters)
+
+
+@pytest.mark.parametrize("activation", naive.ACTIVATIONS)
+@pytest.mark.parametrize(("task", "loss"), LOSSES)
+def test_divergence_is_seen(task, loss, activation):
+    settings = Hyperparameters(units=(8, 8), activation=activation, loss=loss, optimiser="sgd", learning_rate=1e30)
+    with pytest.raises(Diverged, match="learning rate 1e\\+30"):
+        fit(training_set(task, dtype=np.float32), settings)
+
+
+def test_a_request_to_stop_ends_training():
+    stop = Stop()
+    stop.set()
+    with pytest.raises(Stopped):
+        fit(training_set("binary", dtype=np.float32), Hyperparameters(epochs=10_000_000), stop=stop)
+
+
+def test_float32_outputs_match_the_naive_pass_on_odd_shapes_and_in_any_batch():
+    data, rng = training_set("multiclass", dtype=np.float32), np.random.default_rng(0)
+    for activation, block, _ in product(naive.ACTIVATIONS, ["plain", "residual", "gated", "maxout"], range(3)):
+        units = tuple(rng.integers(1, 80, rng.integers(0, 4)).tolist())
+        settings = Hyperparameters(units=units, activation=activation, block=block, embedding="piecewise", bins=7)
+        network = data.initialise(settings, rng)
+        outputs = network.outputs(data.rows)
+        np.testing.assert_allclose(
+            outputs, naive.outputs(network.architecture, network.tensors(), data.rows), atol=1e-5
+        )
+        for n in (1, 2, 11):
+            assert np.array_equal(network.outputs(Rows(*(array[-n:] for array in data.rows))), outputs[-n:])
+
+
+@pytest.mark.parametrize("activation", ["sigmoid", "tanh", "silu"])
+def test_smooth_activations_are_accurate_to_float32(activation):
+    architecture = Architecture(
+        n_numbers=1, units=(1,), activation=activation, n_outputs=1, loss="squared", classifies=False
+    )
+    network = Network(architecture, zeros(architecture.layout.size, np.float32), np.empty((0, 2), np.float32))
+    network.tensors()["layer0.weights"][:] = network.tensors()["layer1.weights"][:] = 1
+    magnitudes = np.geomspace(1e-8, 50, 5000)
+    x = np.concatenate([magnitudes, -magnitudes, [1e30, np.nan]]).astype(np.float32)[:, None]
+    nothing = np.empty(0, np.float32)
+    found = network.outputs(Rows(x, np.empty((len(x), 0), np.int32), nothing, nothing))
+    np.testing.assert_allclose(found, naive.ACTIVATIONS[activation](x.astype(float)), rtol=4e-7)
