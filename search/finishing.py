@@ -1,62 +1,59 @@
-"""What happens once the search has ended: refitting the picks, and their one look at the test rows."""
+"""What happens once the search has ended: the picks take their final form, and their one look at the test rows."""
 
-import statistics
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from bpsearch.model.assessment import assess, two_class_figures
-from bpsearch.model.calibration import Calibration
-from bpsearch.model.design import TrainingSet
-from bpsearch.model.hyperparameters import Scaling
 from bpsearch.model.layout import Floats
+from bpsearch.model.metrics import Outcome
 from bpsearch.model.model import Member, Model
-from bpsearch.model.stop import Stop
-from bpsearch.model.trainer import Diverged, train
+from bpsearch.model.stop import Stop, Stopped
+from bpsearch.search.findings import column_importance, decision_map, describe_errors
 from bpsearch.search.ledger import Ledger
 from bpsearch.search.preparation import Preparation
-from bpsearch.search.workload import Workload, training_set
+from bpsearch.search.refitting import Key, Refitter
+from bpsearch.search.workload import Workload
 from bpsearch.storage.database.records import Pick
 from bpsearch.storage.database.writer import StudyWriter
 from bpsearch.storage.model_file import model_to_bytes
 
-Key = tuple[int, int]
-"""A network: its trial and position."""
-
 
 class Finisher:
     def __init__(self, study: Preparation, workload: Workload, ledger: Ledger, workers: int) -> None:
-        self._study, self._workload, self._ledger, self._workers = study, workload, ledger, workers
+        self._study, self._workload, self._ledger = study, workload, ledger
         self._objective, self._test = study.problem.objective, study.dataset.test
+        self._refitter = Refitter(study, ledger, workers)
 
     def seconds_needed(self) -> float:
         """An estimate from the picks' own training times, which the time budget sets aside."""
         sizes, trials = self._study.problem.sizes, self._ledger.trials
-        refits = [
-            trials[t].networks[p].seconds * (1 + sizes["validation"] / sizes["train"]) for t, p in self._to_refit()
-        ]
         members = [trials[t].networks[p] for pick in self._ledger.picks for t, p in pick.members]
         scoring = sum(network.seconds / network.epochs for network in members) * sizes["test"] / sizes["train"] / 2
-        return max([sum(refits) / self._workers, *refits]) + scoring
+        return self._refitter.seconds_needed() + scoring
 
     def finish(self, writer: StudyWriter, stop: Stop, refit: bool = True) -> None:
-        refitted = self._refit(stop) if refit else {}
+        refitted = self._refitter.refit(stop) if refit else {}
+        findings: dict[str, Any] = {"baseline": self._baseline()}
         results: dict[str, dict[str, Any]] = {}
+        best = None
         for pick in self._ledger.picks:
-            is_refit = self._refits(pick) and pick.members.keys() <= refitted.keys()
+            is_refit = self._refitter.applies_to(pick) and pick.members.keys() <= refitted.keys()
             model = self._model(pick, refitted if is_refit else {})
-            results[pick.name] = {
-                "refit": model_to_bytes(model) if is_refit else None,
-                "n_parameters": model.n_parameters,
-            }
-            results[pick.name] |= self._on_test(model, stop) or self._on_validation(pick)
-        findings = {"baseline": self._baseline()}
+            outcome = self._outcome(pick, model, stop)
+            stored = model_to_bytes(model) if is_refit else None
+            results[pick.name] = {"refit": stored, "n_parameters": model.n_parameters} | self._figures(outcome)
+            if pick.name == "best":
+                best, findings["errors"] = (pick, model), describe_errors(outcome)
         leaders = self._ledger.leaders
-        if linear := [trial for trial in leaders.trials if not trial.settings.units]:
+        if len(self._test) and (linear := [trial for trial in leaders.trials if not trial.settings.units]):
             pick = self._ledger.picker.single("best", min(linear, key=leaders.ranking.of_trial), leaders)
-            findings["linear"] = self._on_test(self._model(pick, {}), stop)
+            findings["linear"] = self._figures(self._outcome(pick, self._model(pick, {}), stop))
+        if best:
+            with suppress(Stopped):  # The test scores are worth keeping without these.
+                findings["columns"] = self._column_importance(best[0], stop)
+                findings["map"] = decision_map(best[1], self._study.dataset.seen, stop)
         writer.finish(self._ledger.picks, results, findings)
 
     def _model(self, pick: Pick, refitted: dict[Key, Member]) -> Model:
@@ -71,21 +68,27 @@ class Finisher:
         encoder = self._workload.folds[trial.networks[position].fold, trial.settings.scaling].training.encoder
         return Member(self._ledger.leaders.weights[trial.number][position].network, encoder, 1.0)
 
-    def _on_test(self, model: Model, stop: Stop) -> dict[str, Any]:
-        if not len(self._test):
-            return {}
-        outcome = model.objective.outcome(model.outputs(self._test.features, stop), self._test.truth)
-        a = assess(model.objective.definition, outcome, self._study.dataset.test_clusters())
-        return {"test": a.score, "test_low": a.low, "test_high": a.high} | a.model_dump(
-            include={"precision", "recall", "roc_auc"}
-        )
+    def _outcome(self, pick: Pick, model: Model, stop: Stop) -> Outcome:
+        """On the test rows or, if there are none, on the validation rows."""
+        if len(self._test):
+            return model.objective.outcome(model.outputs(self._test.features, stop), self._test.truth)
+        picker = self._ledger.picker
+        return model.objective.outcome(picker.outputs(pick, self._ledger.leaders), picker.truth)
 
-    def _on_validation(self, pick: Pick) -> dict[str, Any]:
+    def _figures(self, outcome: Outcome) -> dict[str, Any]:
         """Without test rows, two classes still get their precision, recall and AUC."""
-        if self._objective.positive is None:
-            return {}
-        picker, objective = self._ledger.picker, self._objective.model_copy(update={"threshold": pick.threshold})
-        return two_class_figures(objective.outcome(picker.outputs(pick, self._ledger.leaders), picker.truth))
+        if not len(self._test):
+            return {} if outcome.positive is None else two_class_figures(outcome)
+        a = assess(self._objective.definition, outcome, self._study.dataset.test_clusters())
+        scores = {"test": a.score, "test_low": a.low, "test_high": a.high}
+        return scores | a.model_dump(include={"precision", "recall", "roc_auc"})
+
+    def _column_importance(self, pick: Pick, stop: Stop) -> list[dict[str, Any]]:
+        """On validation rows, since users drop columns on seeing it. So it takes the networks from before a refit."""
+        ((number, position),), folds = pick.members, self._study.dataset.folds
+        table, positions = self._study.problem.table, range(len(folds)) if len(folds) > 1 else [position]
+        models = [Model(table, self._objective, (self._member((number, p)),)) for p in positions]
+        return column_importance(models, [validation for _, validation in folds], stop)
 
     def _baseline(self) -> dict[str, Any]:
         """The score of the best answer that ignores the inputs."""
@@ -106,52 +109,3 @@ class Finisher:
             score = objective.score(np.broadcast_to(answer, (n, len(answer))), truth) if n else np.nan
             baseline[name] = score if np.isfinite(score) else None
         return baseline
-
-    def _refits(self, pick: Pick) -> bool:
-        """By default, where the latest rows would otherwise go unused, or one fold's network would stand alone."""
-        dataset, stated = self._study.dataset, self._study.settings.search.refit
-        if stated is not None:
-            return stated
-        if len(dataset.folds) > 1:
-            return len(pick.members) == 1
-        return dataset.is_ordered and dataset.folds[0][1].table is dataset.table
-
-    def _to_refit(self) -> list[Key]:
-        return sorted({key for pick in self._ledger.picks if self._refits(pick) for key in pick.members})
-
-    def _refit(self, stop: Stop) -> dict[Key, Member]:
-        """Each network again, from its seed, on training and validation rows. One that diverges is left out."""
-
-        @cache
-        def rows(scaling: Scaling) -> TrainingSet:
-            return training_set(self._study.dataset.all_but_test(), self._objective, scaling)
-
-        def again(key: Key, data: TrainingSet) -> Member | None:
-            trial = self._ledger.trials[key[0]]
-            # With no validation rows left, the epoch to stop at and the calibration come from the search.
-            guides = trial.networks if self._ledger.leaders.ranking.folds else [trial.networks[key[1]]]
-            last_epoch = statistics.median_high(network.kept_epoch for network in guides)
-            calibration = Calibration(*np.mean([network.calibration for network in guides], axis=0).tolist())
-            rng, no_rows = np.random.default_rng(trial.networks[key[1]].seed), data.rows.emptied()
-            try:
-                trained = train(
-                    data.initialise(trial.settings, rng),
-                    trial.settings,
-                    data.rows,
-                    no_rows,
-                    rng,
-                    last_epoch=last_epoch,
-                    stop=stop,
-                )
-            except Diverged:
-                return None
-            return Member(calibration.apply(trained.network), data.encoder, 1.0)
-
-        keys = self._to_refit()
-        with ThreadPoolExecutor(self._workers) as pool:
-            try:
-                members = list(pool.map(again, keys, [rows(self._ledger.trials[t].settings.scaling) for t, _ in keys]))
-            except BaseException:
-                stop.set()
-                raise
-        return {key: member for key, member in zip(keys, members, strict=True) if member}

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from bpsearch.cli import models, results, studies
+from bpsearch.cli import models, report, results, studies
 from bpsearch.cli.console import say
 from bpsearch.model.errors import BPSearchError, InputError
 
@@ -20,7 +20,7 @@ app = typer.Typer(
 )
 for panel, commands in {
     "Search": (studies.init, studies.check, studies.run, studies.audit, studies.delete),
-    "Results": (results.studies, results.leaderboard, results.show, results.query),
+    "Results": (results.studies, results.leaderboard, results.show, results.query, report.report),
     "Models": (models.export, models.predict, models.evaluate),
 }.items():
     for command in commands:

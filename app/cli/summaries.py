@@ -60,7 +60,7 @@ def print_summary(study: Study, source: str) -> None:
     shown = len(headings) if picks["best"]["test"] is not None else 4
     print_table(headings[:shown], (row[:shown] for row in rows))
     print_line()
-    for remark in _remarks(study, picks, trials):
+    for remark in remarks(study, picks, trials):
         print_line(remark)
     source = shlex.quote(source)
     print_line(f"\nNext: bpsearch leaderboard {source}")
@@ -75,7 +75,7 @@ def interval(low: float | None, high: float | None) -> str:
     return "" if low is None else f"{cell(low)} to {cell(high)}"
 
 
-def _remarks(study: Study, picks: dict[str, Row], trials: list[Row]) -> Iterator[str]:
+def remarks(study: Study, picks: dict[str, Row], trials: list[Row]) -> Iterator[str]:
     problem, best = study.problem, picks["best"]
     tested = best["test"] is not None
     advice = f"Quote the test score ({problem.sizes['test']:,} rows)." if tested else "There is no test score."

@@ -1,0 +1,33 @@
+"""The command that writes a study's report."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bpsearch.cli.arguments import Force, Source, StudyName, open_study
+from bpsearch.cli.console import print_line
+from bpsearch.model.errors import InputError
+
+_OUR_MARK = b'<meta name="generator" content="bpsearch'
+
+
+def report(
+    source: Source,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The .html file to write.")],
+    name: StudyName = None,
+    force: Force = False,
+) -> None:
+    """Write a study's results as one HTML page that opens offline."""
+    from bpsearch.report import render_report
+    from bpsearch.storage.files import replacing
+
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"A report's name ends in .html, but got {output}.")
+    if output.is_file() and not force:
+        with output.open("rb") as existing:
+            if (head := existing.read(500)) and _OUR_MARK not in head:
+                raise InputError(f"{output} exists, and is not a report. Write to another file, or add --force.")
+    with open_study(source, name) as study, replacing(output) as draft:
+        draft.write_text(render_report(study), "utf-8")
+    print_line(f"Wrote {output}.")

@@ -1,0 +1,87 @@
+"""Gathers what the page shows, and fills in its template."""
+
+import math
+from collections import Counter, defaultdict
+from functools import cache
+from typing import Any
+
+import jinja2
+import sqlalchemy as sa
+
+from bpsearch.cli.console import cell, counted, plain, shape
+from bpsearch.cli.summaries import interval, reading_lines, remarks
+from bpsearch.report import importance, model_charts, search_charts
+from bpsearch.storage.database import schema
+from bpsearch.storage.database.results import Row, Study
+
+_LEADING_TRIALS = 10
+_MAX_CURVES = 20
+
+
+def render(study: Study) -> str:
+    # In this order, a running study's trials include those of its picks.
+    summary = study.summary()
+    model = study.model() if summary["picks"] else None
+    trials = study.leaderboard()
+    facts: Row = {
+        "study": study,
+        "problem": study.problem,
+        "summary": summary,
+        "trials": trials,
+        "states": Counter(trial["state"] for trial in trials),
+        "reading": list(reading_lines(study.problem, list_columns=False)),
+        "model": model,
+    }
+    if model:
+        complete = [trial for trial in trials if trial["state"] == "complete"]
+        scored = [trial for trial in trials if trial["state"] != "failed"]
+        leading = [t for rank, t in enumerate(complete) if rank < _LEADING_TRIALS or "best" in t["picks"]]
+        facts |= {
+            "by_number": {trial["trial"]: trial for trial in trials},
+            "complete": complete,
+            "leading": [trial | study.trial(trial["trial"]) for trial in leading],
+            "remarks": list(remarks(study, summary["picks"], trials)),
+            "learning": _learning(study, model.origin["trial"]),
+            "late": _late_gain(complete, study.seconds),
+            "settings": importance.setting_importance(scored, study.problem.sizes["train"]),
+            "cells": {(a, p): rows for a, p, rows in study.findings.get("errors", {}).get("confusion", ())},
+        }
+    return plain(_template().render(facts))
+
+
+def _learning(study: Study, trial: int) -> Row:
+    """The curves of a trial's networks, which of them stands for it, and the epoch at which that one was kept."""
+    s, t, n, c = schema.studies, schema.trials, schema.networks, schema.curves
+    select = sa.select(c, t.c.winner, n.c.kept_epoch).select_from(s.join(t).join(n).join(c))
+    select = select.where(s.c.name == study.name, t.c.trial == trial)
+    select = select.where((c.c.position < _MAX_CURVES) | (c.c.position == t.c.winner))
+    curves: dict[int, list[Row]] = defaultdict(list)
+    with study.database.reading() as connection:
+        for row in connection.execute(select.order_by(c.c.position, c.c.epoch)).mappings():
+            curves[row["position"]].append(dict(row))
+    winner = row["winner"]
+    return {"curves": curves, "winner": winner, "kept_epoch": curves[winner][0]["kept_epoch"]}
+
+
+def _late_gain(complete: list[Row], seconds: float) -> Row | None:
+    """What the second half of the time added to the top mean score, beside that mean's standard error."""
+    top, early = complete[0], next((trial for trial in complete if trial["elapsed"] <= seconds / 2), None)
+    if early is None or len(complete) < 3:
+        return None
+    noise = top["score_std"] / math.sqrt(top["n_networks"])
+    return {"gain": abs(top["score_mean"] - early["score_mean"]), "noise": noise}
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("bpsearch.report", "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"cell": cell, "counted": counted, "shape": shape, "commas": "{:,}".format}
+    helpers: dict[str, Any] = {"interval": interval, "search_charts": search_charts, "model_charts": model_charts}
+    environment.globals |= helpers | {"min_trials": importance.MIN_TRIALS}
+    return environment.get_template("page.html")

@@ -1,0 +1,74 @@
+"""Trains the networks of picks again, on the training and validation rows together."""
+
+import statistics
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+import numpy as np
+
+from bpsearch.model.calibration import Calibration
+from bpsearch.model.design import TrainingSet
+from bpsearch.model.hyperparameters import Scaling
+from bpsearch.model.model import Member
+from bpsearch.model.stop import Stop
+from bpsearch.model.trainer import Diverged, train
+from bpsearch.search.ledger import Ledger
+from bpsearch.search.preparation import Preparation
+from bpsearch.search.workload import training_set
+from bpsearch.storage.database.records import Pick
+
+Key = tuple[int, int]
+"""A network: its trial and position."""
+
+
+class Refitter:
+    def __init__(self, study: Preparation, ledger: Ledger, workers: int) -> None:
+        self._study, self._ledger, self._workers = study, ledger, workers
+
+    def applies_to(self, pick: Pick) -> bool:
+        """By default, where the latest rows would otherwise go unused, or one fold's network would stand alone."""
+        dataset, stated = self._study.dataset, self._study.settings.search.refit
+        if stated is not None:
+            return stated
+        if len(dataset.folds) > 1:
+            return len(pick.members) == 1
+        return dataset.is_ordered and dataset.folds[0][1].table is dataset.table
+
+    def seconds_needed(self) -> float:
+        sizes, trials = self._study.problem.sizes, self._ledger.trials
+        seconds = [trials[t].networks[p].seconds * (1 + sizes["validation"] / sizes["train"]) for t, p in self._keys()]
+        return max([sum(seconds) / self._workers, *seconds])
+
+    def refit(self, stop: Stop) -> dict[Key, Member]:
+        """A network that diverges is left out."""
+
+        @cache
+        def rows(scaling: Scaling) -> TrainingSet:
+            return training_set(self._study.dataset.all_but_test(), self._study.problem.objective, scaling)
+
+        keys = self._keys()
+        data = [rows(self._ledger.trials[number].settings.scaling) for number, _ in keys]
+        with ThreadPoolExecutor(self._workers) as pool:
+            try:
+                members = list(pool.map(self._again, keys, data, [stop] * len(keys)))
+            except BaseException:
+                stop.set()
+                raise
+        return {key: member for key, member in zip(keys, members, strict=True) if member}
+
+    def _keys(self) -> list[Key]:
+        return sorted({key for pick in self._ledger.picks if self.applies_to(pick) for key in pick.members})
+
+    def _again(self, key: Key, data: TrainingSet, stop: Stop) -> Member | None:
+        trial, position = self._ledger.trials[key[0]], key[1]
+        # With no validation rows left, the epoch to stop at and the calibration come from the search.
+        guides = trial.networks if self._ledger.leaders.ranking.folds else [trial.networks[position]]
+        last_epoch = statistics.median_high(network.kept_epoch for network in guides)
+        calibration = Calibration(*np.mean([network.calibration for network in guides], axis=0).tolist())
+        rng = np.random.default_rng(trial.networks[position].seed)
+        fresh, no_rows = data.initialise(trial.settings, rng), data.rows.emptied()
+        try:
+            trained = train(fresh, trial.settings, data.rows, no_rows, rng, last_epoch=last_epoch, stop=stop)
+        except Diverged:
+            return None
+        return Member(calibration.apply(trained.network), data.encoder, 1.0)
