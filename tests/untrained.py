@@ -1,0 +1,59 @@
+"""Models with random parameters, which exercise every architecture without the cost of training."""
+
+import numpy as np
+import samples
+
+from bpsearch.model.design import TrainingSet
+from bpsearch.model.encoder import Encoder
+from bpsearch.model.hyperparameters import Hyperparameters
+from bpsearch.model.model import Member, Model
+from bpsearch.model.objective import Objective
+from bpsearch.storage.tables import ReadOptions, read_table
+
+
+def table(task="multiclass", seed=0):
+    """The sample columns, with hourly dates on both sides of 1970, rare towns to pool, and gaps in both."""
+    columns, rng = samples.columns(task, seed=seed), np.random.default_rng(seed)
+    when = np.datetime64("1969-03-01T00", "us") + rng.integers(20_000, size=240) * np.timedelta64(1, "h")
+    when[5::40] = np.datetime64("NaT")
+    columns["town"][:3] = [f"rare{seed}", f"rarer{seed}", None]
+    return columns | {"when": when}
+
+
+def model(columns, *designs, objective=(), reading=(), **design):
+    """One member for each design, each with an encoder fitted on different rows."""
+    read, rng = read_table(columns, "y", ReadOptions(**dict(reading))), np.random.default_rng(0)
+    labels, designs, members = read.schema.labels, designs or [design], []
+    for i, (stated, weight) in enumerate(zip(designs, rng.dirichlet([5] * len(designs)), strict=True)):
+        settings = Hyperparameters(**{"units": (12, 40, 7), "loss": "log" if labels else "squared"} | stated)
+        rows = np.arange(20 * i, len(read.targets))
+        encoder = Encoder.fit(read.schema, read.features, read.targets, rows, settings.scaling)
+        network = TrainingSet(encoder, encoder.encode(read.features, rows), len(labels)).initialise(settings, rng)
+        if settings.input_scale:
+            network.tensors()["input_scale"][:] = rng.uniform(0.5, 1.5, network.architecture.layout.d_in)
+        members.append(Member(network, encoder, float(weight)))
+    aim = Objective(**{"metric": "accuracy" if labels else "rmse"} | dict(objective))
+    return Model(read.schema, aim, tuple(members), {"study": "untrained"})
+
+
+def new_rows():
+    """Rows with gaps where training had none, unseen categories, and numbers and dates far from those of training."""
+    columns = table(seed=1)
+    del columns["y"]
+    columns["a"][:3] = [None, 9.0, -9.0]
+    columns["colour"][3:5] = [None, "mauve"]
+    columns["when"][6] = np.datetime64("2031-05-06T07:08:09")
+    return columns
+
+
+def plain_arrays(columns):
+    """Strings with "" for a gap, and doubles with NaN, where dates are seconds since 1970."""
+
+    def convert(values):
+        if isinstance(values, np.ndarray) and values.dtype.kind == "M":
+            return (values - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+        if any(isinstance(value, str) for value in values):
+            return np.array([value or "" for value in values], object)
+        return np.array(values, float)
+
+    return {name: convert(values) for name, values in columns.items()}
