@@ -1,3 +1,12 @@
-from bpsearch.cli import main
+from bpsearch.signals import exit_on_interrupt
 
-main()
+
+def main() -> None:
+    with exit_on_interrupt():
+        from bpsearch import cli
+
+        cli.main()
+
+
+if __name__ == "__main__":
+    main()
