@@ -1,0 +1,108 @@
+"""Reads studies for the API, whether they were submitted to the service or run from the command line."""
+
+import json
+import threading
+import time
+from collections.abc import Callable, Hashable
+from functools import lru_cache
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel, Field
+
+from bpsearch.model.errors import did_you_mean
+from bpsearch.model.model import Model
+from bpsearch.service.limits import Refusal
+from bpsearch.storage.database.queue import Entry, Queue
+from bpsearch.storage.database.results import Results, Row, Study
+
+T = TypeVar("T")
+
+FRESH_SECONDS = 0.25
+"""Clients that ask within this time share one reading, unless the queue has changed."""
+MODELS_KEPT = 8
+
+
+class Status(BaseModel):
+    study: str
+    state: Literal["queued", "running", "finished", "cancelled", "failed", "interrupted"]
+    reason: str | None = Field(None, description="Why it failed.")
+    submitted: bool = Field(False, description="False for a study that was run from the command line.")
+    created: str
+    trials: int = 0
+    seconds: float = 0
+    progress: float | None = Field(None, description="The share of a submitted study's budget that is used.")
+    metric: str | None = None
+    validation: float | None = Field(None, description="The score of the best network so far.")
+    test: float | None = None
+
+
+class Details(Status):
+    picks: dict[str, Row]
+
+
+class Catalogue:
+    def __init__(self, results: Results, queue: Queue) -> None:
+        self._results, self._queue = results, queue
+        self._lock = threading.RLock()
+        self._moment: Hashable = None
+        self._readings: dict[Hashable, Any] = {}
+        self._models = lru_cache(MODELS_KEPT)(lambda name, pick, _version: self.study(name).model(pick))
+
+    def statuses(self) -> dict[str, Status]:
+        """Oldest first."""
+        return self._recent("statuses", self._read_statuses)
+
+    def status(self, name: str) -> Status:
+        statuses = self.statuses()
+        if name not in statuses:
+            raise Refusal(404, f"There is no study {name!r}.{did_you_mean(name, statuses)}")
+        return statuses[name]
+
+    def details(self, name: str) -> Details:
+        def read() -> Details:
+            status = self.status(name)
+            return Details(**dict(status), picks=self.study(name).picks() if status.trials else {})
+
+        return self._recent(("details", name), read)
+
+    def leaderboard(self, name: str) -> list[Row]:
+        return self._recent(
+            ("trials", name), lambda: self.study(name).leaderboard() if self.status(name).trials else []
+        )
+
+    def study(self, name: str) -> Study:
+        if not self.status(name).trials:
+            raise Refusal(409, f"Study {name!r} has no trial yet.")
+        return self._results.study(name)
+
+    def model(self, name: str, pick: str) -> Model:
+        details = self.details(name)
+        if not details.picks:
+            raise Refusal(409, f"Study {name!r} has no complete trial, so there is no model yet.")
+        with self._lock:
+            return self._models(name, pick, json.dumps([details.created, details.picks.get(pick)]))
+
+    def _recent(self, key: Hashable, read: Callable[[], T]) -> T:
+        with self._lock:
+            if (moment := (self._queue.changes, time.monotonic() // FRESH_SECONDS)) != self._moment:
+                self._moment, self._readings = moment, {}
+            readings = self._readings  # `read` may itself begin a new moment, to which its result does not belong.
+            if key not in readings:
+                readings[key] = read()
+            reading: T = readings[key]
+            return reading
+
+    def _read_statuses(self) -> dict[str, Status]:
+        entries = self._queue.entries()  # Read first, so that a study that shows as finished has its last results.
+        rows = {row["study"]: row for row in self._results.studies()}
+        for name, entry in entries.items():
+            rows[name] = _with_entry(rows.get(name, {"study": name}), entry)
+        return {row["study"]: Status(**row) for row in sorted(rows.values(), key=lambda row: row["created"])}
+
+
+def _with_entry(row: Row, entry: Entry) -> Row:
+    budget = entry.settings["search"]
+    used = max(row.get("trials", 0) / (budget["trials"] or float("inf")), row.get("seconds", 0) / budget["time"])
+    progress = 1 if entry.state == "finished" else min(used, 1)
+    facts = {"state": entry.state, "reason": entry.reason, "created": entry.created}
+    return row | facts | {"submitted": True, "progress": progress}

@@ -1,0 +1,110 @@
+// The form for a new study: a table, how it was read, and the choices.
+
+import { json } from "./client.js";
+import { $, cell, count, element, fill } from "./dom.js";
+
+const FIELDS = { "data.target": "target", "data.task": "task", "data.ignore": "columns", "search.time": "time", name: "name" };
+const ignored = new Set();
+let columns = [];
+let latest = 0;
+let starting = false;
+
+const dataSettings = () => ({
+  target: $("target").value,
+  task: $("task").value || undefined,
+  ignore: [...ignored].filter((name) => name !== $("target").value),
+});
+
+/** Null if it failed, with the message put beside its field, or if a later request has taken its place. */
+async function send(path, settings, doing, fieldOtherwise) {
+  const request = ++latest;
+  const body = new FormData();
+  if (settings) body.append("settings", JSON.stringify(settings));
+  body.append("train", $("table").files[0]);
+  for (const message of $("new-study").querySelectorAll(".error")) message.textContent = "";
+  for (const field of $("new-study").elements) field.ariaInvalid = null;
+  $("busy").textContent = doing;
+  const [answer, error] = await json(path, "POST", body).then((answer) => [answer], (error) => [null, error]);
+  if (request !== latest) return null;
+  $("busy").textContent = "";
+  if (error) {
+    const field = FIELDS[error.key] ?? (error.key?.startsWith("data.") ? "table" : fieldOtherwise);
+    $(`${field}-error`).textContent = error.message.replace(`${error.key}: `, "");
+    $(field).ariaInvalid = "true";
+    if (starting) $(field).focus();
+  }
+  return answer;
+}
+
+async function openTable() {
+  const [file] = $("table").files;
+  $("choices").hidden = true;
+  const preview = file && (await send("preview", null, "Reading the table…", "table"));
+  if (!preview) return;
+  columns = preview;
+  ignored.clear();
+  $("target").replaceChildren(...columns.map(({ name }) => new Option(name, name)));
+  $("target").selectedIndex = columns.length - 1;
+  $("name").value = file.name.replace(/(\.[^.]+)?(\.gz)?$/, "");
+  $("choices").hidden = false;
+  await check();
+}
+
+async function check() {
+  if (starting) return;
+  showReading(null);
+  const reading = await send("check", { data: dataSettings() }, "Checking…", "target");
+  if (reading) showReading(reading);
+}
+
+function showReading(reading) {
+  $("reading").textContent = reading ? summarise(reading) : "";
+  $("notes").replaceChildren(
+    ...(reading?.warnings ?? []).map((text) => element("li", { className: "warning" }, `Warning: ${text}`)),
+    ...(reading?.notes ?? []).map((text) => element("li", {}, text)),
+  );
+  const read = new Map(reading?.columns.map((column) => [column.name, column]));
+  fill($("columns"), columns.map((column) => columnRow({ ...column, ...read.get(column.name) })));
+}
+
+function summarise({ rows, task, labels, metric, sizes, folds }) {
+  const kind = labels.length ? `${task} of ${labels.length} classes` : task;
+  const validation = folds > 1 ? `${folds} folds` : `${count(sizes.validation)} rows`;
+  return `${count(rows)} rows: ${kind}, scored by ${metric}. Validated on ${validation}, and tested on ${count(sizes.test)} rows.`;
+}
+
+function columnRow({ name, cells, role = "", reason, missing }) {
+  const isTarget = name === $("target").value;
+  const use = element("input", { type: "checkbox", ariaLabel: `Use ${name}`, disabled: isTarget });
+  use.defaultChecked = isTarget || !ignored.has(name);
+  use.onchange = () => {
+    ignored[use.checked ? "delete" : "add"](name);
+    check();
+  };
+  return [
+    cell("", use),
+    cell("", name),
+    cell(`wraps ${role}`, reason && !ignored.has(name) ? `${role}: ${reason}` : role),
+    cell("number", missing ? count(missing) : ""),
+    cell("quiet", cells.map((text) => text || "∅").join(", ")),
+  ];
+}
+
+async function start(event) {
+  event.preventDefault();
+  if (starting || $("choices").hidden) return;
+  starting = true;
+  const settings = { name: $("name").value || undefined, data: dataSettings(), search: { time: $("time").value } };
+  const study = await send("studies", settings, "Starting…", "start");
+  starting = false;
+  if (!study) return;
+  $("new-study").reset();
+  $("choices").hidden = true;
+  location.hash = new URLSearchParams({ study: study.study });
+}
+
+export function connectForm() {
+  $("table").onchange = openTable;
+  $("target").onchange = $("task").onchange = check;
+  $("new-study").onsubmit = start;
+}

@@ -1,0 +1,69 @@
+"""Confines a submitted study to its own uploads and to the service's limits."""
+
+import json
+import tomllib
+from collections.abc import Mapping
+from pathlib import PurePosixPath
+from typing import Any
+
+from bpsearch.model.errors import InputError
+from bpsearch.search.executors import usable_cores
+from bpsearch.search.study_file import load_settings
+from bpsearch.service.limits import Limits, Refusal
+from bpsearch.service.uploads import TABLE_KEYS
+from bpsearch.storage.database.queue import Entry
+
+
+def parse_settings(text: str, limits: Limits) -> dict[str, Any]:
+    """A study file's text, or the same as JSON."""
+    if len(text) > limits.settings_characters:
+        raise Refusal(413, f"The settings take at most {limits.settings_characters:,} characters.", "settings")
+    text = text.removeprefix("\ufeff")
+    try:
+        stated = json.loads(text) if text.lstrip().startswith("{") else tomllib.loads(text)
+        json.dumps(stated, ensure_ascii=False, default=str).encode()  # JSON can spell half of a character.
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"The settings are neither a study file nor JSON: {error}.", "settings") from None
+    return dict(stated)
+
+
+def make_entry(stated: dict[str, Any], tables: Mapping[str, tuple[str, str]], limits: Limits) -> Entry:
+    """`tables` has, for each key of `[data]` that came with a file, the file's stored name and its sender's."""
+    data, search = (stated.get(section, {}) for section in ("data", "search"))
+    for key, section in {"database": stated, "search.scheduler": search}.items():
+        if isinstance(section, dict) and key.rpartition(".")[2] in section:
+            raise InputError(f"{key} is the service's to choose. Leave it out.", key)
+    if isinstance(data, dict):
+        data = data | {
+            key: _own_table(key, data.get(key), tables) for key in TABLE_KEYS if key in data or key in tables
+        }
+    name = PurePosixPath(tables["train"][1].removesuffix(".gz")).stem or "study"
+    settings = within_limits({"name": name} | stated | {"data": data}, limits)
+    if "/" in settings["name"] or settings["name"] in (".", ".."):
+        raise InputError("name is part of the study's address, so it cannot hold a slash or be only dots.", "name")
+    return Entry(settings["name"], settings, dict(tables.values()))
+
+
+def within_limits(stated: dict[str, Any], limits: Limits) -> dict[str, Any]:
+    """The checked settings, with a time and a number of workers that the service allows."""
+    settings = load_settings(stated)
+    search, (trials, seconds) = dict(stated.get("search", {})), settings.search.budget
+    if (settings.search.time or 0) > limits.seconds:
+        raise InputError(f"search.time: this service allows at most {limits.seconds:,} s.", "search.time")
+    search |= {"time": min(seconds, limits.seconds), "trials": None if trials == float("inf") else trials}
+    if settings.search.workers:
+        search["workers"] = min(settings.search.workers, usable_cores())
+    return stated | {"name": settings.name, "search": search}
+
+
+def _own_table(key: str, stated: Any, tables: Mapping[str, tuple[str, str]]) -> Any:
+    if key in tables:
+        stored, sent_as = tables[key]
+        if stated in (None, sent_as):
+            return stored
+        advice = f"Leave it out, or give {sent_as!r}."
+    elif stated is None or isinstance(stated, int | float) or (key, stated) == ("validation", "folds"):
+        return stated
+    else:
+        advice = f"Upload that table as the field {key}."
+    raise InputError(f"data.{key}: a submitted study can name only its own uploads. {advice}", f"data.{key}")

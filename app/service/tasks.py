@@ -1,0 +1,48 @@
+"""What runs in a child process: everything that opens an uploaded table."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from bpsearch.model.errors import InputError
+from bpsearch.search.observer import Observer
+from bpsearch.search.preparation import Preparation
+from bpsearch.search.runner import run_study
+from bpsearch.search.settings import Settings
+from bpsearch.search.study_file import load_settings
+from bpsearch.storage.database.connection import Database
+from bpsearch.storage.database.locks import study_lock
+from bpsearch.storage.tables import ReadOptions
+from bpsearch.storage.tables.cells import as_texts
+from bpsearch.storage.tables.layout import Expected
+from bpsearch.storage.tables.sources import open_grid
+
+PREVIEW_ROWS = 5
+
+
+def preview(table: Path) -> list[dict[str, Any]]:
+    grid = open_grid(table, ReadOptions(), Expected())
+    return [
+        {"name": name, "cells": as_texts(grid.head.column(at)).tolist()[:PREVIEW_ROWS]}
+        for at, name in enumerate(grid.names)
+    ]
+
+
+def check(stated: dict[str, Any]) -> dict[str, Any]:
+    return Preparation(load_settings(stated)).problem.describe()
+
+
+def run(stated: dict[str, Any]) -> None:
+    settings = load_settings(stated)
+    _wait_until_free(settings)
+    run_study(settings, Observer())
+
+
+def _wait_until_free(settings: Settings) -> None:
+    """The child of a service that was killed may take a moment to let go of the study."""
+    with Database(settings.database) as database:
+        for _ in range(100):
+            with suppress(InputError), study_lock(database, settings.name):
+                return
+            time.sleep(0.1)

@@ -1,0 +1,56 @@
+"""The folder of uploaded tables. A file there has a random name, and the name it came with is only ever shown."""
+
+import re
+import secrets
+import shutil
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from bpsearch.model.errors import InputError
+from bpsearch.storage.database.connection import Database
+from bpsearch.storage.files import replacing
+
+TABLE_KEYS = ("train", "validation", "test")
+_STORED = re.compile(r"upload-[0-9a-f]{32}")
+
+
+class Uploads:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.folder = Path(f"{database.path or database.url.database}-uploads").resolve()
+        try:
+            self.folder.mkdir(0o700, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"Cannot create {self.folder}: {error.strerror}.") from None
+
+    @staticmethod
+    def new_name() -> str:
+        return f"upload-{secrets.token_hex(16)}"
+
+    def store(self, stored: str, content: BinaryIO) -> None:
+        with replacing(self.folder / stored) as draft, draft.open("wb") as file:
+            shutil.copyfileobj(content, file)
+
+    def remove(self, names: Collection[str]) -> None:
+        for stored in names:
+            (self.folder / stored).unlink(missing_ok=True)
+
+    def sweep(self, kept: Collection[str]) -> None:
+        """Removes what a kill left behind, and the tables of studies that were deleted from the command line."""
+        self.remove(
+            [path.name for path in self.folder.iterdir() if _STORED.search(path.name) and path.name not in kept]
+        )
+
+    def located(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """A queued study's settings, as `load_settings` takes them."""
+        data = settings["data"]
+        paths = {key: self.folder / data[key] for key in TABLE_KEYS if _STORED.fullmatch(str(data.get(key)))}
+        return {**settings, "data": data | paths, "database": self._database.url.render_as_string(hide_password=False)}
+
+    def reword(self, message: str, names: Mapping[str, str]) -> str:
+        """Calls tables what their sender did, and leaves out the server's paths."""
+        message = message.replace(str(self.folder / "upload"), "upload").replace(str(self.folder), "the uploads folder")
+        message = message.replace(f"database {self._database.name}", "database")
+        message = message.replace(self._database.name, "the database")
+        return _STORED.sub(lambda stored: names.get(stored[0], "the table"), message)

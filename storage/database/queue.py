@@ -1,0 +1,87 @@
+"""The studies that were handed to the service, in the order of their turns."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from bpsearch.model.errors import InputError
+from bpsearch.storage.database import schema
+from bpsearch.storage.database.connection import Database
+from bpsearch.storage.database.locks import study_lock
+
+QueueState = Literal["queued", "running", "finished", "cancelled", "failed"]
+PENDING: tuple[QueueState, ...] = ("queued", "running")
+
+# No foreign key, since a study has no row of its own until it first runs.
+entries = sa.Table(
+    "bp_queue",
+    schema.metadata,
+    sa.Column("turn", sa.Integer, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False, unique=True),
+    sa.Column("settings", sa.JSON, nullable=False),
+    sa.Column("uploads", sa.JSON, nullable=False),
+    sa.Column("created", sa.Text, nullable=False),
+    sa.Column("state", sa.Text, nullable=False),
+    sa.Column("reason", sa.Text),
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    settings: dict[str, Any]
+    """As in a study file, with each table named by its stored file."""
+    uploads: dict[str, str]
+    """The name that each stored file was uploaded under."""
+    created: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+    state: QueueState = "queued"
+    reason: str | None = None
+
+
+class Queue:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.changes = 0
+        """Grows with each write, so that a reader can tell when what it remembers is out of date."""
+
+    @contextmanager
+    def owned(self) -> Iterator[None]:
+        """Held by the one service that works through this queue."""
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(study_lock(self._database, "\tqueue"))  # No study's name holds a tab.
+            except InputError as error:
+                if error.key != "name":
+                    raise
+                raise InputError(f"Another service is using {self._database.name}. Stop it first.") from None
+            yield
+
+    def entries(self) -> dict[str, Entry]:
+        select = sa.select(*(column for column in entries.c if column.name != "turn")).order_by(entries.c.turn)
+        with self._database.reading() as connection:
+            return {row["name"]: Entry(**row) for row in connection.execute(select).mappings()}
+
+    def pending(self) -> list[Entry]:
+        return [entry for entry in self.entries().values() if entry.state in PENDING]
+
+    def put(self, entry: Entry) -> None:
+        """At the back, in place of any entry of that name."""
+        self._write(entries.delete().filter_by(name=entry.name), entries.insert().values(asdict(entry)))
+
+    def move(self, name: str, state: QueueState, reason: str | None = None) -> None:
+        """Only a pending entry moves, so the end of a run cannot undo its cancellation."""
+        update = entries.update().filter_by(name=name).where(entries.c.state.in_(PENDING))
+        self._write(update.values(state=state, reason=reason))
+
+    def remove(self, name: str) -> None:
+        self._write(entries.delete().filter_by(name=name))
+
+    def _write(self, *statements: sa.Executable) -> None:
+        with self._database.writing() as connection:
+            for statement in statements:
+                connection.execute(statement)
+        self.changes += 1
