@@ -1,5 +1,8 @@
 """The command that writes a study's report."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -28,6 +31,17 @@ def report(
         with output.open("rb") as existing:
             if (head := existing.read(500)) and _OUR_MARK not in head:
                 raise InputError(f"{output} exists, and is not a report. Write to another file, or add --force.")
-    with open_study(source, name) as study, replacing(output) as draft:
+    with open_study(source, name) as study, replacing(output) as draft, _without_sklearn():
         draft.write_text(render_report(study), "utf-8")
     print_line(f"Wrote {output}.")
+
+
+@contextmanager
+def _without_sklearn() -> Iterator[None]:
+    """Optuna imports it where it can, for evaluators that the report does not use. That would double the wait."""
+    sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        if not sys.modules["sklearn"]:
+            del sys.modules["sklearn"]

@@ -36,7 +36,7 @@ _STYLE = {
     "legend.fontsize": 9,
     "legend.handletextpad": 0.4,
     "legend.handlelength": 1.4,
-    "legend.columnspacing": 1.2,
+    "legend.columnspacing": 0.9,
     "lines.markeredgewidth": 0,
     **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"), INK),
     **dict.fromkeys(("xtick.color", "ytick.color"), GREY),
@@ -66,7 +66,7 @@ def chart(draw: Callable[Concatenate[Axes, P], None]) -> Callable[P, Markup]:
 
 
 def legend(axes: Axes) -> None:
-    axes.figure.legend(loc="outside upper left", ncols=4)
+    axes.figure.legend(loc="outside upper left", ncols=5)
 
 
 def log_x(axes: Axes) -> None:

@@ -39,21 +39,20 @@ def network(axes: Axes, architecture: Architecture) -> None:
 
 
 @chart
-def learning(axes: Axes, curves: dict[int, list[Row]], winner: int, kept_epoch: int) -> None:
-    """`curves` are by position. The two losses may be different functions, so each gets its own scale."""
-    lower = axes.figure.add_subplot(grid := axes.figure.add_gridspec(2)[1], sharex=axes)
-    axes.set_subplotspec(grid.get_gridspec()[0])
-    for panel, part in ((axes, "train"), (lower, "validation")):
-        for position, points in curves.items():
-            x, y = [point["epoch"] for point in points], [point[f"{part}_loss"] for point in points]
-            colour, width, layer = (ORANGE, 1.8, 3) if position == winner else (GREY, 0.9, 2)
-            panel.plot(x, y, "-" if len(x) > 1 else "o", color=colour, linewidth=width, zorder=layer)
-        panel.axvline(kept_epoch, color=INK, linewidth=0.8, linestyle="--")
-        panel.set_ylabel(f"{part} loss")
-    axes.tick_params(labelbottom=False)
-    lower.set_xlabel("epoch")
-    lower.locator_params("x", integer=True, min_n_ticks=1)
-    axes.figure.align_ylabels()
+def learning(axes: Axes, curves: dict[int, list[Row]], winner: int, kept_epoch: int, loss: str) -> None:
+    """`curves` are by position."""
+    for position, points in curves.items():
+        epochs, train, validation = ([p[key] for p in points] for key in ("epoch", "train_loss", "validation_loss"))
+        line = "-" if len(points) > 1 else "o"
+        if position == winner:
+            axes.plot(epochs, train, line, color=BLUE, label="training", zorder=3)
+            axes.plot(epochs, validation, line, color=ORANGE, label="validation", zorder=3)
+        else:
+            axes.plot(epochs, validation, line, color=GREY, linewidth=0.8)
+    axes.axvline(kept_epoch, color=INK, linewidth=0.8, linestyle="--", label="kept")
+    axes.set(xlabel="epoch", ylabel=f"{loss} loss")
+    axes.locator_params("x", integer=True, min_n_ticks=1)
+    legend(axes)
 
 
 @chart
@@ -70,7 +69,7 @@ def confusion(axes: Axes, errors: Row, n_classes: int) -> None:
     actual, predicted, rows = np.transpose(errors["confusion"])
     areas = np.maximum((170 / n_classes) ** 2 * rows / rows.max(), 1.5)
     for cells, colour, name in ((actual == predicted, BLUE, "right"), (actual != predicted, ORANGE, "wrong")):
-        axes.scatter(predicted[cells] + 1, actual[cells] + 1, areas[cells], colour, "s", linewidths=0)
+        axes.scatter(predicted[cells] + 1, actual[cells] + 1, areas[cells], colour, marker="s", linewidths=0)
         axes.plot([], [], "s", color=colour, label=name)
     axes.set(xlabel="predicted class", ylabel="actual class", xlim=(0, n_classes + 1), ylim=(n_classes + 1, -0.5))
     axes.locator_params(integer=True)

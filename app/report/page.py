@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import jinja2
@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from bpsearch.cli.console import cell, counted, plain, shape
 from bpsearch.cli.summaries import interval, reading_lines, remarks
 from bpsearch.report import importance, model_charts, search_charts
+from bpsearch.report.drawing import shortened
 from bpsearch.storage.database import schema
 from bpsearch.storage.database.results import Row, Study
 
@@ -79,9 +80,9 @@ def _template() -> jinja2.Template:
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
-        lstrip_blocks=True,
     )
-    environment.filters |= {"cell": cell, "counted": counted, "shape": shape, "commas": "{:,}".format}
+    short = partial(shortened, most=50)
+    environment.filters |= {"cell": cell, "counted": counted, "shape": shape, "commas": "{:,}".format, "short": short}
     helpers: dict[str, Any] = {"interval": interval, "search_charts": search_charts, "model_charts": model_charts}
     environment.globals |= helpers | {"min_trials": importance.MIN_TRIALS}
     return environment.get_template("page.html")

@@ -22,14 +22,14 @@ def networks(axes: Axes, trials: list[Row], objective: Objective) -> None:
         axes.plot(scores, row + np.linspace(-0.12, 0.12, len(scores)), "o", color=colour, alpha=0.65, markersize=5.5)
     means = [trial["score_mean"] for trial in trials]
     axes.plot(means, range(len(trials)), "|", color=INK, markersize=13, markeredgewidth=1.6)
-    axes.set_yticks(range(len(trials)), [f"{shortened(shape(t['units']), 16)}  #{t['trial']}" for t in trials])
+    axes.set_yticks(range(len(trials)), [f"{shortened(shape(t['units']), 16)} (#{t['trial']})" for t in trials])
     axes.set(xlabel=f"validation {objective.metric}", ylim=(len(trials) - 0.4, -0.6))
     axes.locator_params("x", nbins=4)
 
 
 @chart
 def progress(axes: Axes, trials: list[Row], objective: Objective, seconds: float) -> None:
-    steps = records(trials)
+    steps = _records(trials)
     times, scores = [t["elapsed"] for t in steps], [t["score_mean"] for t in steps]
     _scatter(axes, "elapsed", trials, objective, also=steps[-1:])
     axes.step([*times, max(seconds, *times)], [*scores, scores[-1]], where="post", color=BLUE, label="best so far")
@@ -43,17 +43,17 @@ def sizes(axes: Axes, trials: list[Row], objective: Objective) -> None:
     picked = {name: trial for trial in trials for name in PICK_COLOURS if name in trial["picks"]}
     _scatter(axes, "n_parameters", trials, objective, also=[*picked.values()])
     axes.step(*_points("n_parameters", front), "o-", where="post", color=BLUE, markersize=4.5, label="front")
-    for name, size in zip(PICK_COLOURS, (15, 10), strict=True):
+    for name, size in zip(PICK_COLOURS, (13, 9), strict=True):
         if name in picked:
-            ring = {"color": PICK_COLOURS[name], "markersize": size, "markeredgewidth": 1.8, "fillstyle": "none"}
-            axes.plot(*_points("n_parameters", [picked[name]]), "o", label=name, **ring)  # type: ignore[arg-type]
+            x, y = _points("n_parameters", [picked[name]])
+            axes.plot(x, y, "o", label=name, color=PICK_COLOURS[name], markersize=size, markeredgewidth=1.6, mfc="none")
     counts = [trial["n_parameters"] for trial in trials]
     axes.set(xlabel="parameters", xlim=(min(counts) / 1.7, max(counts) * 1.7))
     log_x(axes)
     legend(axes)
 
 
-def records(trials: list[Row]) -> list[Row]:
+def _records(trials: list[Row]) -> list[Row]:
     """The trials that led the search when they ended, earliest first."""
     found: list[Row] = []
     for trial in trials:
@@ -73,7 +73,7 @@ def _scatter(axes: Axes, key: str, trials: list[Row], objective: Objective, also
     axes.margins(y=0.1)
     if not within.all():
         edge, marker = top + objective.sign * reach * 1.1, "^" if objective.sign > 0 else "v"
-        axes.plot(x[~within], np.full((~within).sum(), edge), marker, color=GREY, markersize=5)
+        axes.plot(x[~within], np.full((~within).sum(), edge), marker, color=GREY, markersize=6, label="off scale")
         axes.set_ylim(*sorted((top - objective.sign * reach * 0.1, edge + objective.sign * reach * 0.03)))
 
 

@@ -1,0 +1,181 @@
+import re
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import numpy as np
+import pytest
+from browser import LAPTOP, PHONE, browser, page, scrolls_sideways  # noqa: F401
+from samples import columns, run, write_csv, write_study
+
+from bpsearch.cli.console import cell
+from bpsearch.model.errors import InputError
+from bpsearch.model.hyperparameters import Hyperparameters
+from bpsearch.report import render_report
+from bpsearch.report.importance import setting_importance
+from bpsearch.search.observer import Observer
+from bpsearch.search.runner import run_study
+from bpsearch.search.study_file import load_settings
+from bpsearch.storage.database.results import Results
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
+
+QUESTIONS = ["What did I get?", "Can I trust it?", "Should I search longer, or go smaller?", "What mattered?"]
+SCRIPT, DOLLARS, CJK, LONG = "<script>alert(1)</script>", r"$x^\oops$ & {{ 1 }}", "温度と湿度", "long" * 60
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    return run(write_study(tmp_path_factory.mktemp("report"), search={"trials": 12, "networks": 4}))
+
+
+@pytest.fixture
+def show(page):  # noqa: F811
+    """Opens a study's report, and checks what must hold of every one."""
+
+    def open_report(study):
+        requests = []
+        page.on("request", lambda request: requests.append(request.url))
+        page.set_content(render_report(study))
+        assert all(url.startswith("data:") for url in requests)
+        assert page.locator("script").count() == 0
+        ids = page.eval_on_selector_all("[id]", "all => all.map(element => element.id)")
+        assert len(ids) == len(set(ids))
+        page.eval_on_selector_all("details", "all => all.forEach(element => element.open = true)")
+        assert not re.search(r"\b(None|nan|inf)\b", page.inner_text("body"))
+        for size in (PHONE, LAPTOP):
+            page.set_viewport_size(size)
+            assert not scrolls_sideways(page)
+        return page
+
+    return open_report
+
+
+def texts(report, selector):
+    return [" ".join(text.split()) for text in report.locator(selector).all_text_contents()]
+
+
+def figure(report, title):
+    return report.locator("figure", has=report.locator("h3", has_text=title))
+
+
+def reopened(folder):
+    with Results(folder / "results.db") as results:
+        return results.study()
+
+
+def test_it_answers_the_four_questions_with_the_stored_figures(show, study):
+    report, picks = show(study), study.picks()
+    assert texts(report, "h2") == QUESTIONS
+    assert report.locator("svg").count() == 6
+    tests = [*(pick["test"] for pick in picks.values()), *(study.findings[k]["test"] for k in ("linear", "baseline"))]
+    assert texts(report, "#picks b") == [*map(cell, tests)]
+    assert texts(report, "#picks td small")[0] == f"{picks['best']['test_low']:.4f} to {picks['best']['test_high']:.4f}"
+    counts = np.reshape([*map(int, texts(report, "#confusion td[class]"))], (2, 2))
+    assert counts.sum() == study.problem.sizes["test"]
+    assert counts.trace() / counts.sum() == pytest.approx(picks["best"]["test"])
+    assert texts(report, "#importance th")[0] == "a"
+    assert sum(int(share[:-1]) for share in texts(report, "#settings .number")) == pytest.approx(100, abs=5)
+    assert "own seed and fold" in figure(report, "leading trials").inner_text()
+
+
+def test_the_same_study_gives_the_same_page_on_any_thread(study):
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(render_report, [study] * 2)
+    assert first == second
+
+
+@pytest.mark.parametrize("labels", [[SCRIPT, DOLLARS, CJK, LONG], None])
+def test_users_text_stays_text(show, tmp_path, labels):
+    table = columns("regression")
+    y = [labels[int(value) % 4] for value in table["y"]] if labels else table["y"]
+    write_csv(tmp_path / "table.csv", {SCRIPT: table["a"], DOLLARS: table["b"], LONG: ["same"] * len(y), CJK: y})
+    report = show(run(write_study(tmp_path, name=f"</title>{SCRIPT}", data={"target": CJK}, search={"trials": 2})))
+    assert texts(report, "h1") == [f"</title>{SCRIPT}"]
+    assert texts(report, "#columns th[scope=row]") == [SCRIPT, DOLLARS, LONG, CJK]
+    assert {*texts(report, "#importance th")} == {SCRIPT, DOLLARS}
+    assert {SCRIPT, DOLLARS, *([] if labels else [CJK, f"actual {CJK}"])} <= {*texts(report, "svg text")}
+    assert not labels or {SCRIPT, DOLLARS, CJK} < {*texts(report, ".key")}
+
+
+def test_one_linear_network_for_one_epoch_and_no_test_rows(show, tmp_path):
+    options = {"data": {"test": 0}, "search": {"trials": 1, "networks": 1}, "space": {"shapes": [[]], "epochs": 1}}
+    report = show(run(write_study(tmp_path, "multiclass", **options)))
+    assert texts(report, "#picks tr:first-child th") == ["accuracy", "validation"]
+    assert "48 validation rows" in figure(report, "Confusion").inner_text()
+    assert "too few trials to tell" in figure(report, "over time").inner_text()
+    assert "at least 10 scored trials" in report.inner_text("body")
+
+
+def test_a_textbook_grid_of_100_classes(show, tmp_path):
+    write_csv(tmp_path / "table.csv", columns(n=1000) | {"y": [f"kind {row % 100}" for row in range(1000)]})
+    space = {"shapes": [[], [5], [4] * 12], "epochs": 2}
+    report = show(run(write_study(tmp_path, recipe="textbook", search={"sampler": "grid"}, space=space)))
+    assert re.search(r"commonest mistakes: kind \d+ taken for kind \d+", figure(report, "Confusion").inner_text())
+    assert "linear (#0)" in texts(report, "svg text")
+
+
+def test_a_study_that_never_reached_its_end(show, tmp_path):
+    class Crash(Observer):
+        def stored(self, trial, picks):
+            if trial.number == 2:
+                raise SystemExit
+
+    with pytest.raises(SystemExit):
+        run_study(load_settings(write_study(tmp_path)), Crash())
+    report = show(reopened(tmp_path))
+    assert texts(report, "h2") == QUESTIONS
+    assert "still running, or was killed" in report.inner_text(".notice")
+    assert report.locator("#confusion, #picks b, #importance tr").count() == 0
+
+
+def test_a_study_whose_trials_all_failed(show, tmp_path):
+    space = {"optimiser": "sgd", "learning_rate": 1e30, "epochs": 2}
+    with pytest.raises(InputError, match="trials failed"):
+        run(write_study(tmp_path, "regression", search={"trials": 2}, space=space))
+    text = show(reopened(tmp_path)).inner_text("main")
+    assert "no model yet" in text
+    assert "diverged" in text
+
+
+def test_5000_trials_make_a_small_page(show, study, tmp_path):
+    with (
+        closing(sqlite3.connect(study.database.path)) as source,
+        closing(sqlite3.connect(tmp_path / "results.db")) as db,
+    ):
+        source.backup(db)
+        db.executescript("""
+            CREATE TEMP TABLE copies AS
+                WITH RECURSIVE n(i) AS (SELECT 12 UNION ALL SELECT i + 1 FROM n WHERE i < 4999)
+                SELECT bp_trials.* FROM n JOIN bp_trials ON trial = i % 12;
+            UPDATE copies SET trial = rowid + 11, score_mean = score_mean - rowid / 1e5, elapsed = elapsed + rowid;
+            INSERT INTO bp_trials SELECT * FROM copies;""")
+    report = show(reopened(tmp_path))
+    assert "5,000 trials" in report.inner_text("header")
+    assert len(report.content()) < 700_000
+
+
+def test_the_setting_that_orders_the_trials_matters_most():
+    rng = np.random.default_rng(0)
+    trials = [
+        Hyperparameters(
+            units=(int(rng.integers(4, 99)),), learning_rate=rate, dropout=rng.uniform(0, 0.5), bins=k % 9 + 1
+        )
+        for k, rate in enumerate(np.geomspace(0.001, 0.1, 60).tolist())
+    ]
+    shares = setting_importance([{"params": trial.model_dump()} for trial in trials], n_rows=1000)
+    assert shares.keys() == {"learning_rate", "dropout", "units"}  # Without an embedding, bins have no effect.
+    assert shares["learning_rate"] > 0.5
+
+
+def test_the_command_replaces_only_its_own_reports(cli, study, tmp_path):
+    database, mine = study.database.path, tmp_path / "mine.html"
+    mine.write_text("<p>My page")
+    assert "is not a report" in cli("report", database, "-o", mine, code=2).stderr
+    assert "ends in .html" in cli("report", database, "-o", database, "--force", code=2).stderr
+    assert mine.read_text() == "<p>My page"
+    mine.write_text(render_report(study)[:1000], "utf-8")
+    result = cli("report", database, "-o", "mine.html")
+    assert (result.stdout, result.stderr) == ("Wrote mine.html.\n", "")
+    assert mine.read_text("utf-8") == render_report(study)
+    assert [*tmp_path.iterdir()] == [mine]
