@@ -13,20 +13,24 @@ Result = TrainedNetwork | Failure
 
 class Executor(Protocol):
     @property
+    def workers(self) -> int:
+        """How many networks can train at once."""
+
+    @property
     def capacity(self) -> int:
         """How many jobs to keep in flight."""
 
     def submit(self, job: Job) -> Future[Result]: ...
 
     def close(self) -> None:
-        """Abandons the jobs in flight."""
+        """Abandons the jobs in flight. May be called again."""
 
 
 class Threads:
     """The trainer releases the GIL, so threads run side by side on one copy of the data."""
 
     def __init__(self, workload: Workload, workers: int) -> None:
-        self.capacity = workers
+        self.workers = self.capacity = workers
         self._workload, self._stop = workload, Stop()
         self._pool = ThreadPoolExecutor(workers, "bpsearch")
 

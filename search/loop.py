@@ -4,6 +4,7 @@ from collections import deque
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
 
+from bpsearch.model.stop import Stop
 from bpsearch.search.budget import Budget
 from bpsearch.search.executors import Executor, Result
 from bpsearch.search.ledger import Ledger
@@ -49,8 +50,10 @@ class _OpenTrial:
         return "pruned" if self.hopeless else "complete", networks, None
 
 
-def search(settings: Settings, sampler: Sampler, executor: Executor, ledger: Ledger, budget: Budget) -> None:
-    """Runs until the budget or the space is used up."""
+def search(
+    settings: Settings, sampler: Sampler, executor: Executor, ledger: Ledger, budget: Budget, stop: Stop
+) -> None:
+    """Runs until the budget or the space is used up, or raises `Stopped`."""
     trials: deque[_OpenTrial] = deque()
     running: dict[Future[Result], tuple[_OpenTrial, int]] = {}
     exhausted = False
@@ -62,6 +65,7 @@ def search(settings: Settings, sampler: Sampler, executor: Executor, ledger: Led
                 running[executor.submit(job)] = trial, job.position
 
     while not budget.is_out_of_time(ledger):
+        stop.check()
         fill()
         number = len(ledger.trials) + len(trials)
         if len(trials) < settings.search.window and number < budget.trials and not exhausted:

@@ -1,19 +1,18 @@
 """Runs or resumes a study, from its settings to its stored picks."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 
 from threadpoolctl import threadpool_limits
 
-from bpsearch.model.errors import InputError
+from bpsearch.model.errors import BPSearchError, InputError
 from bpsearch.model.kernels.jit import on_first_compile
 from bpsearch.model.stop import Stop, Stopped
 from bpsearch.search.budget import Budget
-from bpsearch.search.executors import Threads, usable_cores
+from bpsearch.search.executors import Executor, Threads, usable_cores
 from bpsearch.search.finishing import Finisher
 from bpsearch.search.identity import check_same, describe_settings, library_versions
+from bpsearch.search.interrupts import deferred_interrupts, stop_after
 from bpsearch.search.ledger import Ledger
 from bpsearch.search.loop import search
 from bpsearch.search.memory import check_memory
@@ -30,8 +29,11 @@ from bpsearch.storage.database.writer import StudyWriter, create_study, find_stu
 _GRACE_SECONDS = 0.7  # For scoring the picks after Ctrl-C.
 
 
-def run_study(settings: Settings, observer: Observer, *, restart: bool = False) -> None:
-    """On KeyboardInterrupt, the study is left ready to export or resume, and the interrupt is raised again."""
+def run_study(settings: Settings, observer: Observer, *, restart: bool = False, scheduler: str | None = None) -> None:
+    """Trains on threads, or on the Dask cluster at the address `scheduler`.
+
+    On KeyboardInterrupt, the study is left ready to export or resume, and the interrupt is raised again.
+    """
     workers = settings.search.workers or usable_cores()
     study = Preparation(settings)
     check_memory(study, workers)
@@ -45,18 +47,33 @@ def run_study(settings: Settings, observer: Observer, *, restart: bool = False) 
             workload = Workload.encode(study.dataset, study.problem.objective, study.space.dimensions["scaling"].grid())
             Sampler(settings, study.space, workload.sample).ask(0)  # Refuses an impossible space before any writing.
             load_kernels()
+        executor = stack.enter_context(closing(_executor(workload, workers, scheduler, observer)))
         database = stack.enter_context(Database(settings.database, create=True))
         stack.enter_context(study_lock(database, settings.name))
-        mirror = stack.enter_context(closing(Mirror(database, settings.name)))
+        stack.callback(_checkpoint, database, observer)
+        mirror = stack.enter_context(closing(Mirror(database, settings.name, observer.note)))
         writer = _start_or_resume(study, workload, database, mirror, observer, restart)
         ledger = Ledger(writer, workload, settings.search.tolerance)
         convert = partial(for_dashboard, study.space)
         mirror.mend("maximize" if workload.objective.sign < 0 else "minimize", ledger.trials, convert)
-        ledger.listeners += [
-            lambda trial: mirror.add(convert(trial)),
-            lambda trial: observer.stored(trial, ledger.picks),
-        ]
-        _search_and_finish(study, workload, writer, ledger, observer, workers)
+        ledger.listeners += [partial(mirror.add, convert=convert), lambda trial: observer.stored(trial, ledger.picks)]
+        finisher = Finisher(study, workload, ledger, workers)
+        with deferred_interrupts() as stop:
+            _search_and_finish(study, workload, writer, ledger, executor, finisher, observer, stop)
+
+
+def _executor(workload: Workload, workers: int, scheduler: str | None, observer: Observer) -> Executor:
+    if scheduler is None:
+        return Threads(workload, workers)
+    from bpsearch.search.cluster import Cluster
+
+    return Cluster(scheduler, workload, observer.note)
+
+
+def _checkpoint(database: Database, observer: Observer) -> None:
+    with suppress(BPSearchError):  # Whatever is wrong has ended the run with its own message, or has lost nothing.
+        if not database.checkpoint():
+            observer.note(f"A reader is busy with the database. Until it closes, keep {database.name}-wal beside it.")
 
 
 def _start_or_resume(
@@ -70,7 +87,6 @@ def _start_or_resume(
             observer.note(f"The study began on {', '.join(changed)}. Further trials may differ from an unbroken run's.")
         return StudyWriter(database, stored["study_id"])
     mirror.check_free()
-    mirror.delete()
     encoders = {key: fold.training.encoder for key, fold in workload.folds.items()}
     row = {
         "identity": study.identity,
@@ -82,43 +98,37 @@ def _start_or_resume(
 
 
 def _search_and_finish(
-    study: Preparation, workload: Workload, writer: StudyWriter, ledger: Ledger, observer: Observer, workers: int
+    study: Preparation,
+    workload: Workload,
+    writer: StudyWriter,
+    ledger: Ledger,
+    executor: Executor,
+    finisher: Finisher,
+    observer: Observer,
+    stop: Stop,
 ) -> None:
     settings, before = study.settings, writer.progress()
     described, n_trials = describe_settings(settings, study.space), len(ledger.trials)
-    sampler, finisher = Sampler(settings, study.space, workload.sample), Finisher(study, workload, ledger, workers)
+    sampler = Sampler(settings, study.space, workload.sample)
     for trial in ledger.trials:
         sampler.tell(trial)
     budget = Budget(*settings.search.budget, before["seconds"], finisher.seconds_needed)
-    if workers > (busy := settings.search.window * max(settings.search.networks // 2, 1)):
+    if (workers := executor.workers) > (busy := settings.search.window * max(settings.search.networks // 2, 1)):
         observer.note(f"About {busy} of the {workers} workers will be busy. A larger search.window would use more.")
     observer.started(ledger.trials, ledger.picks, budget)
     try:
-        with closing(Threads(workload, workers)) as executor:
-            search(settings, sampler, executor, ledger, budget)
+        with closing(executor):
+            search(settings, sampler, executor, ledger, budget, stop)
         if len(ledger.trials) > n_trials or before["state"] != "finished" or before["settings"] != described:
             used = max(budget.elapsed, budget.seconds) if budget.is_out_of_time(ledger) else budget.elapsed
-            finisher.finish(writer, Stop())
+            finisher.finish(writer, stop)
             writer.mark("finished", seconds=used, settings=described)
-    except KeyboardInterrupt:
+    except (Stopped, KeyboardInterrupt):
         writer.mark("interrupted", seconds=budget.elapsed, settings=described)
-        # The interrupt may have come between the ledger's own update and the database's, so it is read afresh.
-        with suppress(Stopped), _stop_after(_GRACE_SECONDS) as stop:
-            stored = Ledger(writer, workload, settings.search.tolerance)
-            Finisher(study, workload, stored, workers).finish(writer, stop, refit=False)
+        with suppress(Stopped), stop_after(_GRACE_SECONDS) as soon:
+            finisher.finish(writer, soon, refit=False)
         raise
     if not ledger.picks:
         raise InputError(
             f"All {len(ledger.trials)} trials failed. {ledger.trials[-1].reason} Lower space.learning_rate."
         )
-
-
-@contextmanager
-def _stop_after(seconds: float) -> Iterator[Stop]:
-    stop = Stop()
-    timer = threading.Timer(seconds, stop.set)
-    timer.start()
-    try:
-        yield stop
-    finally:
-        timer.cancel()

@@ -1,6 +1,9 @@
 """Reading a study file, and writing any file whole or not at all."""
 
+import errno
 import os
+import secrets
+import shutil
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +12,7 @@ from typing import Any
 
 from charset_normalizer import from_bytes
 
-from bpsearch.model.errors import InputError
+from bpsearch.model.errors import BPSearchError, InputError
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -29,10 +32,14 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yields a path to write to, which takes the place of `path` only if the block ends without an error."""
     if path.exists() and not path.is_file():
         raise InputError(f"Cannot write {path}: it exists, and is not a file.")
+    if path.exists() and not os.access(path, os.W_OK):
+        raise InputError(f"Cannot write {path}: it is read-only.")
     path = path.resolve()
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    draft = path.with_name(f".bpsearch-{secrets.token_hex(6)}.part")
     try:
         draft.touch()
+        if path.exists():
+            shutil.copymode(path, draft)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
     try:
@@ -40,5 +47,9 @@ def replacing(path: Path) -> Iterator[Path]:
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
         draft.replace(path)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise BPSearchError(f"Cannot write {path}: {error.strerror}. The disk may be full.") from error
     finally:
         draft.unlink(missing_ok=True)

@@ -1,13 +1,12 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` and queries start quickly."""
 
 import os
-import signal
 import sys
 from typing import Annotated
 
 import typer
 
-from bpsearch.cli import models, report, results, studies
+from bpsearch.cli import models, report, results, serve, studies
 from bpsearch.cli.console import say
 from bpsearch.model.errors import BPSearchError, InputError
 
@@ -22,6 +21,7 @@ for panel, commands in {
     "Search": (studies.init, studies.check, studies.run, studies.audit, studies.delete),
     "Results": (results.studies, results.leaderboard, results.show, results.query, report.report),
     "Models": (models.export, models.predict, models.evaluate),
+    "Service": (serve.serve,),
 }.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
@@ -44,10 +44,8 @@ def _options(
 
 def main() -> None:
     """The one place where errors become messages and exit codes."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    os.environ.setdefault(
-        "OPENBLAS_NUM_THREADS", "1"
-    )  # Nothing here gains from BLAS threads, which spin as they start.
+    # Nothing here gains from BLAS threads, which spin as they start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app()
     except (BPSearchError, OSError) as error:

@@ -1,32 +1,51 @@
 """Shows a run as it goes: a live bar on a terminal, and plain lines elsewhere."""
 
+from __future__ import annotations
+
 import math
 import time
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 
 from bpsearch.cli.console import cell, counted, err, say, shape
-from bpsearch.cli.summaries import reading_lines
-from bpsearch.search.budget import Budget
 from bpsearch.search.observer import Observer
-from bpsearch.storage.database.records import Pick, Problem, Trial
+
+if TYPE_CHECKING:
+    from bpsearch.search.budget import Budget
+    from bpsearch.storage.database.records import Pick, Problem, Trial
 
 _QUIET_SECONDS = 5.0
 
 
 class Progress(Observer):
     def __init__(self) -> None:
-        self.has_started = False
+        self.has_started = self._said_interrupted = False
+        self._best: Pick | None = None
         self._live = Live(console=err, transient=True, refresh_per_second=4)
         self._spoke = 0.0
 
     def close(self) -> None:
         self._live.stop()
 
+    def interrupted(self) -> None:
+        self.close()
+        if self._said_interrupted:
+            return
+        self._said_interrupted = True
+        if not self.has_started:
+            say("Interrupted before the search began. A new study has no model yet. Run again to go on.")
+        elif not self._best:
+            say("Interrupted before a trial was complete, so there is no model yet. Run again to go on.")
+        else:
+            say("Interrupted. The picks so far can be exported. Run again to go on.")
+
     def prepared(self, problem: Problem) -> None:
+        from bpsearch.cli.summaries import reading_lines
+
         self._metric = problem.objective.metric
         for line in reading_lines(problem, list_columns=True):
             say(line)

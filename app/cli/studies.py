@@ -5,7 +5,7 @@ import shlex
 import sys
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -19,11 +19,16 @@ from bpsearch.cli.arguments import (
     Source,
     StudyFile,
     StudyName,
-    csv_output,
     open_study,
 )
 from bpsearch.cli.console import counted, print_json, print_line, print_table, say
+from bpsearch.cli.csv_output import csv_output
+from bpsearch.cli.progress import Progress
 from bpsearch.model.errors import InputError
+from bpsearch.signals import interrupt_deadline
+
+if TYPE_CHECKING:
+    from bpsearch.search.settings import Settings
 
 
 def init(
@@ -91,37 +96,40 @@ def check(study: StudyFile, json: Json = False) -> None:
 def run(
     study: StudyFile,
     restart: Annotated[bool, typer.Option("--restart", help="Discard the study's stored trials first.")] = False,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Train on the Dask cluster at this address.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Run a study, or resume it."""
-    from bpsearch.search.study_file import load_settings
+    progress = Progress()
+    with interrupt_deadline(progress.interrupted), closing(progress):
+        try:
+            from bpsearch.search.study_file import load_settings
 
-    settings = load_settings(study)
+            settings = load_settings(study)  # A mistake in the file is reported before the slow imports.
 
-    from bpsearch.cli.progress import Progress
+            from bpsearch.search.runner import run_study
+
+            run_study(settings, progress, restart=restart, scheduler=scheduler)
+        except KeyboardInterrupt:
+            progress.interrupted()
+            if progress.has_started:
+                _print_outcome(settings, study, json)
+            raise
+    _print_outcome(settings, study, json)
+
+
+def _print_outcome(settings: "Settings", path: Path, json: bool) -> None:
     from bpsearch.cli.summaries import print_summary
-    from bpsearch.search.runner import run_study
     from bpsearch.storage.database.results import Results
 
-    progress, interrupted = Progress(), False
-    try:
-        with closing(progress):
-            run_study(settings, progress, restart=restart)
-    except KeyboardInterrupt:
-        interrupted = True
-    has_model = False
-    if progress.has_started:
-        with Results(settings.database) as results:
-            stored = results.study(settings.name)
-            has_model = bool(stored.picks())
-            if json:
-                print_json(stored.summary())
-            elif has_model:
-                print_summary(stored, str(study))
-    if interrupted:
-        when = "" if has_model else " before a trial was complete, so there is no model yet"
-        say(f"Interrupted{when}. Run again to go on.")
-        raise typer.Exit(130)
+    with Results(settings.database) as results:
+        stored = results.study(settings.name)
+        if json:
+            print_json(stored.summary())
+        elif stored.picks():
+            print_summary(stored, str(path))
 
 
 def audit(study: StudyFile, output: CsvOutput = None, pick: Pick = None, force: Force = False) -> None:

@@ -1,48 +1,39 @@
 """Opening a database, and transactions on it."""
 
-import os
-import sqlite3
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import sqlalchemy as sa
 
 from bpsearch.model.errors import BPSearchError, InputError
-from bpsearch.storage.database.schema import REVISION, VERSION_TABLE
+from bpsearch.storage.database.address import locate as locate
+from bpsearch.storage.database.address import without_secrets
+from bpsearch.storage.database.engines import BUSY_SECONDS, postgresql_engine, read_only, sqlite_engine
+from bpsearch.storage.database.schema import REVISION, VERSION_TABLE, VIEWS
 
-BUSY_SECONDS = 60
 _OPTUNA_TABLE = "version_info"
-
-
-def locate(database: str | Path, folder: Path = Path()) -> sa.URL:
-    """A path, relative to `folder`, or an SQLAlchemy URL."""
-    if "://" not in str(database):
-        url = sa.URL.create("sqlite", database=str(database))
-    else:
-        try:
-            url = sa.make_url(str(database))
-        except (sa.exc.ArgumentError, ValueError):
-            raise InputError("database is not a valid URL. Expected postgresql://user@host/name.", "database") from None
-    if url.get_backend_name() in ("postgres", "postgresql"):
-        return url.set(drivername="postgresql+psycopg")
-    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
-        raise InputError("database must be the path of an SQLite file, or a postgresql:// URL.", "database")
-    return url.set(database=str((folder / Path(str(url.database)).expanduser()).resolve()))
+_COMMON_NAMES = {"alembic_version", "studies", "trials", *VIEWS}  # Optuna's and ours that another program might use.
+_MIGRATION_LOCK = int.from_bytes(b"bpsearch")
 
 
 class Database:
     def __init__(self, url: sa.URL, *, create: bool = False) -> None:
         self.url = url
         self.path = Path(str(url.database)) if url.get_backend_name() == "sqlite" else None
-        self.name = str(self.path or url.difference_update_query(["password"]).set(drivername="postgresql"))
-        self.engine = self._sqlite_engine(self.path, create) if self.path else self._postgresql_engine()
+        self.name = str(self.path or without_secrets(url))
+        self.engine = sqlite_engine(url, self.path, create) if self.path else postgresql_engine(url)
+        self.lock_holder: sa.Connection | None = None
+        """The session that holds a study's lock on a server. Writes go through it, so that none outlives the lock."""
+        self._opened = False
         try:
             self._prepare(create)
         except BaseException:
             self.close()
             raise
+        self._opened = True
 
     def __enter__(self) -> Self:
         return self
@@ -65,10 +56,24 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         """Commits everything or nothing. SQLite's lock is taken at once, since only then does it wait its turn."""
-        with self.explaining(), self.engine.begin() as connection:
+        with (
+            self.explaining(),
+            nullcontext(self.lock_holder) if self.lock_holder else self.engine.connect() as connection,
+            connection.begin(),
+        ):
             if self.path:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    def checkpoint(self) -> bool:
+        """Moves everything from SQLite's log into the file itself. False if a reader's open transaction prevents it."""
+        if not self.path:
+            return True
+        with self.explaining(), self.engine.connect() as connection:
+            connection.detach()
+            connection.exec_driver_sql("PRAGMA busy_timeout = 500")
+            _, logged, moved = connection.exec_driver_sql("PRAGMA wal_checkpoint(FULL)").one()
+        return bool(logged == moved)
 
     @contextmanager
     def explaining(self) -> Iterator[None]:
@@ -76,41 +81,66 @@ class Database:
         try:
             yield
         except sa.exc.DBAPIError as error:
-            code, reason = getattr(error.orig, "sqlite_errorname", ""), str(error.orig).splitlines()[0]
-            if code.startswith("SQLITE_NOTADB"):
-                raise self._foreign() from error
-            if code.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN")):
-                raise InputError(
-                    f"Cannot write to {self.name}: the file or its folder is read-only.", "database"
-                ) from error
-            if code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
-                raise BPSearchError(
-                    f"Cannot write to {self.name} ({reason}). The disk may be full. Finished trials are safe: "
-                    "free some space and run again."
-                ) from error
-            raise BPSearchError(f"The database {self.name} failed: {reason}") from error
+            raise self._explained(error) from error
+
+    def _explained(self, error: sa.exc.DBAPIError) -> BPSearchError:
+        code = getattr(error.orig, "sqlite_errorname", None) or type(error.orig).__name__
+        reason = str(error.orig).partition("\n")[0].rstrip(".")
+        if code.startswith("SQLITE_NOTADB"):
+            return self._foreign()
+        if code.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN")):
+            return read_only(self.name)
+        if code.startswith("SQLITE_CORRUPT"):
+            return InputError(f"{self.name} is damaged or cut short. Restore it from a copy.", "database")
+        if code.startswith(("SQLITE_FULL", "SQLITE_IOERR", "DiskFull")):
+            problem, remedy = f"Cannot write to {self.name} ({reason}). The disk may be full", "free some space"
+        elif code.startswith("SQLITE_BUSY"):
+            problem, remedy = f"Another program has kept {self.name} locked for {BUSY_SECONDS} s", "close it"
+        elif error.connection_invalidated:
+            problem, remedy = f"Lost the connection to {self.name} ({reason})", "check the server"
+        elif self._opened:
+            return BPSearchError(f"The database {self.name} failed: {reason}.")
+        else:
+            return InputError(f"Cannot open {self.name}: {reason}.", "database")
+        return BPSearchError(f"{problem}. Finished trials are safe: {remedy} and run again.")
 
     def _prepare(self, create: bool) -> None:
         with self.reading() as connection:
             revision = self._revision(connection, create)
         if create and self.path:
-            with self.explaining(), self.engine.connect() as connection:
-                connection.exec_driver_sql(
-                    "PRAGMA journal_mode = WAL"
-                )  # Readers and the writer never block each other.
+            self._use_wal()
         if revision != REVISION:
             from bpsearch.storage.database.migrations import migrate
 
             with self.writing() as connection:
+                if not self.path:
+                    connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
                 if (revision := self._revision(connection, create)) != REVISION:
                     migrate(connection, revision)
 
+    def _use_wal(self) -> None:
+        """Readers and the writer then never block each other. Unlike other statements, this one does not wait."""
+        deadline = time.monotonic() + BUSY_SECONDS
+        with self.explaining(), self.engine.connect() as connection:
+            while True:
+                try:
+                    connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+                    return
+                except sa.exc.OperationalError as error:
+                    if "BUSY" not in getattr(error.orig, "sqlite_errorname", "") or time.monotonic() > deadline:
+                        raise
+                    time.sleep(0.01)
+
     def _revision(self, connection: sa.Connection, create: bool) -> str | None:
-        tables = sa.inspect(connection).get_table_names()
+        """None where our tables may be added: to an empty file, to Optuna's, or beside a server's unrelated ones."""
+        inspector = sa.inspect(connection)
+        tables = {*inspector.get_table_names(), *inspector.get_view_names()}
         if VERSION_TABLE not in tables:
-            if create and (not tables or not self.path or _OPTUNA_TABLE in tables):
-                return None
-            raise self._foreign()
+            if _OPTUNA_TABLE not in tables and (tables if self.path else tables & _COMMON_NAMES):
+                raise self._foreign()
+            if not create:
+                raise InputError(f"{self.name} holds no bpsearch study yet. Run the study first.", "database")
+            return None
         revision = str(connection.scalar(sa.text(f"SELECT version_num FROM {VERSION_TABLE}")))
         if not revision.isdigit() or revision > REVISION:
             raise InputError(f"{self.name} was written by a newer release of bpsearch. Upgrade to open it.", "database")
@@ -118,27 +148,3 @@ class Database:
 
     def _foreign(self) -> InputError:
         return InputError(f"{self.name} is not a bpsearch database. It was left as it is.", "database")
-
-    def _sqlite_engine(self, path: Path, create: bool) -> sa.Engine:
-        if not path.is_file() and not create:
-            raise InputError(f"There is no database at {path}. Run the study first.", "database")
-        if not path.parent.is_dir() or path.is_dir():
-            raise InputError(f"Cannot create the database {path}: expected a file in a folder that exists.", "database")
-        # Without leave to create its side files, SQLite reads a WAL database only if told that it will not change.
-        frozen = not create and not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
-        uri = f"{path.as_uri()}?{'immutable=1' if frozen else 'mode=rwc' if create else 'mode=rw'}"
-
-        def connect() -> Any:
-            connection = sqlite3.connect(uri, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
-            connection.execute("PRAGMA foreign_keys = ON")
-            return connection
-
-        return sa.create_engine(self.url, creator=connect)
-
-    def _postgresql_engine(self) -> sa.Engine:
-        try:
-            return sa.create_engine(self.url, pool_pre_ping=True, connect_args={"connect_timeout": 10})
-        except ImportError as error:
-            raise InputError(
-                'PostgreSQL needs the extra: pip install ".[postgresql]" in the bpsearch folder.'
-            ) from error

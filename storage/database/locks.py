@@ -11,38 +11,39 @@ import sqlalchemy as sa
 
 from bpsearch.model.errors import BPSearchError, InputError
 from bpsearch.storage.database.connection import Database
+from bpsearch.storage.database.engines import BUSY_SECONDS
+
+_HANDOVER_SECONDS = 0.5  # A server takes a moment to notice that a process has died.
 
 
-@contextmanager
-def study_lock(database: Database, name: str) -> Iterator[None]:
+def study_lock(database: Database, name: str) -> AbstractContextManager[None]:
     """Held by the one run of a study."""
-    with _try_lock(database, f"study {name}") as held:
-        if not held:
-            raise InputError(f"Study {name!r} is already running in {database.name}. Wait for it, or stop it.", "name")
-        yield
+    refusal = InputError(f"Study {name!r} is already running in {database.name}. Wait for it, or stop it.", "name")
+    return _lock(database, f"study {name}", _HANDOVER_SECONDS, refusal)
+
+
+def setup_lock(database: Database) -> AbstractContextManager[None]:
+    """Held while Optuna creates its tables, which two processes must not do at once."""
+    return _lock(database, "setup", BUSY_SECONDS, BPSearchError(f"Another run is still setting up {database.name}."))
 
 
 @contextmanager
-def setup_lock(database: Database) -> Iterator[None]:
-    """Held while Optuna creates its tables, which two processes must not do at once."""
+def _lock(database: Database, name: str, patience: float, refusal: BPSearchError) -> Iterator[None]:
+    key, deadline = hashlib.sha256(name.encode()).hexdigest()[:15], time.monotonic() + patience
     while True:
-        with _try_lock(database, "setup") as held:
+        with (_try_file_lock if database.path else _try_advisory_lock)(database, key) as held:
             if held:
                 yield
                 return
+        if time.monotonic() > deadline:
+            raise refusal
         time.sleep(0.05)
 
 
-def _try_lock(database: Database, name: str) -> AbstractContextManager[bool]:
-    key = hashlib.sha256(name.encode()).hexdigest()[:15]
-    if database.path:
-        return _file_lock(database, Path(f"{database.path}-{key}.lock"))
-    return _advisory_lock(database, int(key, 16))
-
-
 @contextmanager
-def _file_lock(database: Database, path: Path) -> Iterator[bool]:
+def _try_file_lock(database: Database, key: str) -> Iterator[bool]:
     # A lock file may be removed only while nobody is between opening and locking it. SQLite's write lock sees to that.
+    path = Path(f"{database.path}-{key}.lock")
     lock = filelock.FileLock(path, blocking=False)
     with database.writing(), suppress(filelock.Timeout):
         lock.acquire()
@@ -56,9 +57,19 @@ def _file_lock(database: Database, path: Path) -> Iterator[bool]:
 
 
 @contextmanager
-def _advisory_lock(database: Database, key: int) -> Iterator[bool]:
+def _try_advisory_lock(database: Database, key: str) -> Iterator[bool]:
+    outer, number = database.lock_holder, int(key, 16)
     with database.explaining(), database.engine.connect() as connection:
         connection.detach()  # Closing it then ends the server's session, and with that the lock.
-        held = connection.scalar(sa.select(sa.func.pg_try_advisory_lock(key)))
+        # If this machine loses power, the server finds out in about a minute, rather than in hours.
+        connection.exec_driver_sql("SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 5")
+        held = bool(connection.scalar(sa.select(sa.func.pg_try_advisory_lock(number))))
         connection.commit()
-        yield bool(held)
+        database.lock_holder = connection
+        try:
+            yield held
+        finally:
+            database.lock_holder = outer
+            if held and not connection.invalidated:
+                with suppress(sa.exc.DBAPIError):  # The session may end some time after we close it.
+                    connection.execute(sa.select(sa.func.pg_advisory_unlock(number)))

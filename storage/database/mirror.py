@@ -1,14 +1,15 @@
 """A copy of each trial in Optuna's own tables, for `optuna.load_study` and optuna-dashboard. Ours are the truth."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Literal
 
 import optuna
 from optuna.trial import FrozenTrial
 
 from bpsearch.model.errors import InputError
-from bpsearch.storage.database.connection import BUSY_SECONDS, Database
+from bpsearch.storage.database.connection import Database
+from bpsearch.storage.database.engines import BUSY_SECONDS, POSTGRESQL_OPTIONS
 from bpsearch.storage.database.locks import setup_lock
 from bpsearch.storage.database.records import Trial
 
@@ -16,28 +17,40 @@ _OWNER = "bpsearch_study"
 
 
 class Mirror:
-    def __init__(self, database: Database, name: str) -> None:
-        self._database, self._name = database, name
-        options = {"connect_args": {"timeout": BUSY_SECONDS}} if database.path else {"pool_pre_ping": True}
-        with setup_lock(database), self._explaining():
-            self._storage = optuna.storages.RDBStorage(database.url.render_as_string(hide_password=False), options)
+    """Other programs may change Optuna's tables, so a failure here is reported once, and never ends a run."""
+
+    def __init__(self, database: Database, name: str, report: Callable[[str], None]) -> None:
+        self._name, self._report, self._database = name, report, database
+        self._storage: optuna.storages.RDBStorage | None = None
+        self._study: optuna.Study | None = None
+        self._is_taken = False
+        options = {"connect_args": {"timeout": BUSY_SECONDS}} if database.path else POSTGRESQL_OPTIONS
+        with self._forgiving(), setup_lock(database):
+            storage = optuna.storages.RDBStorage(database.url.render_as_string(hide_password=False), options)
+            self._storage = storage
+            if name in optuna.get_all_study_names(storage):
+                study = optuna.load_study(study_name=name, storage=storage)
+                self._is_taken = _OWNER not in study.user_attrs and bool(study.get_trials(deepcopy=False))
+                self._study = None if self._is_taken else study
 
     def close(self) -> None:
-        self._storage.remove_session()
-        self._storage.engine.dispose()
+        if self._storage:
+            self._storage.remove_session()
+            self._storage.engine.dispose()
+        self._storage = self._study = None
 
     def check_free(self) -> None:
         """Refuses to take the name of a study that someone ran with Optuna itself."""
-        with self._explaining(), suppress(KeyError):
-            study = optuna.load_study(study_name=self._name, storage=self._storage)
-            if _OWNER not in study.user_attrs and study.get_trials(deepcopy=False):
-                raise InputError(
-                    f"{self._database.name} holds an Optuna study {self._name!r}. Choose another name.", "name"
-                )
+        if self._is_taken:
+            raise InputError(
+                f"{self._database.name} holds an Optuna study {self._name!r}. Choose another name.", "name"
+            )
 
     def delete(self) -> None:
-        with self._explaining(), suppress(KeyError):
-            optuna.delete_study(study_name=self._name, storage=self._storage)
+        with self._forgiving():
+            if self._storage and self._study:
+                optuna.delete_study(study_name=self._name, storage=self._storage)
+        self._study = None
 
     def mend(
         self,
@@ -45,27 +58,42 @@ class Mirror:
         trials: Sequence[Trial],
         convert: Callable[[Trial], FrozenTrial],
     ) -> None:
-        """Adds the trials that a kill kept from being copied."""
-        with self._explaining():
-            self._study = optuna.create_study(
-                study_name=self._name, storage=self._storage, direction=direction, load_if_exists=True
-            )
-            self._study.set_user_attr(_OWNER, self._name)
-            copied = self._storage.get_n_trials(self._storage.get_study_id_from_name(self._name))
-        if copied > len(trials):
-            self.delete()
-            return self.mend(direction, trials, convert)
-        for trial in trials[copied:]:
-            self.add(convert(trial))
+        """Adds the trials that were not copied, or starts again if the copy is not of these trials."""
+        with self._forgiving():
+            copied = self._count_copied(trials, convert)
+            if not copied:
+                self.delete()
+            if self._storage and not self._is_taken:
+                self._study = optuna.create_study(
+                    study_name=self._name, storage=self._storage, direction=direction, load_if_exists=True
+                )
+                self._study.set_user_attr(_OWNER, self._name)
+                self._study.add_trials(map(convert, trials[copied:]))
 
-    def add(self, trial: FrozenTrial) -> None:
-        with self._explaining():
-            self._study.add_trial(trial)
+    def add(self, trial: Trial, convert: Callable[[Trial], FrozenTrial]) -> None:
+        with self._forgiving():
+            if self._study:
+                self._study.add_trial(convert(trial))
+
+    def _count_copied(self, trials: Sequence[Trial], convert: Callable[[Trial], FrozenTrial]) -> int:
+        if not (self._storage and self._study):
+            return 0
+        study_id = self._storage.get_study_id_from_name(self._name)
+        count = self._storage.get_n_trials(study_id)
+        if not 0 < count <= len(trials):
+            return 0
+        last = self._storage.get_trial(self._storage.get_trial_id_from_study_id_trial_number(study_id, count - 1))
+        expected = convert(trials[count - 1])
+        return count if (last.params, last.values) == (expected.params, expected.values) else 0
 
     @contextmanager
-    def _explaining(self) -> Iterator[None]:
-        with self._database.explaining():
-            try:
-                yield
-            except optuna.exceptions.StorageInternalError as error:
-                raise error.__cause__ or error from None
+    def _forgiving(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.close()
+            reason = str(error.__cause__ or error).partition("\n")[0].rstrip(".")
+            self._report(
+                f"Warning: Optuna's copy of the study could not be updated ({reason}). "
+                "The results do not depend on it, and the next run mends it."
+            )

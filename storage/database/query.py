@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,28 +13,44 @@ from bpsearch.storage.database.schema import VIEWS
 
 _READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
 _DESCRIBING = ("table_info", "table_list", "index_list", "integrity_check", "quick_check")
+# Even in a read-only transaction, a superuser has functions that write the server's files.
+_GIVE_UP_SUPERUSER = """
+    SELECT set_config('search_path', quote_ident(current_schema()), true), set_config('role', 'pg_read_all_data', true)
+    FROM pg_roles WHERE rolname = current_user AND rolsuper AND to_regrole('pg_read_all_data') IS NOT NULL"""
 
 
 def run_query(database: Database, sql: str) -> tuple[list[str], Sequence[Sequence[Any]]]:
     """The names of the columns, made distinct, and the rows."""
     with database.reading() as connection:
-        if database.path:
-            connection.exec_driver_sql("PRAGMA query_only = ON")
-            connection.connection.set_authorizer(_authorise)
-            connection.connection.set_progress_handler(lambda: 0, 100_000)  # Lets Ctrl-C through.
         try:
-            result = connection.execution_options(no_parameters=True).exec_driver_sql(sql)
-            names, rows = list(result.keys()), result.all()
-        except (sa.exc.DBAPIError, sa.exc.ResourceClosedError) as error:
-            if getattr(getattr(error, "orig", None), "sqlite_errorname", "") == "SQLITE_INTERRUPT":
+            names, rows = (_on_sqlite if database.path else _on_postgresql)(connection, sql)
+        except (connection.dialect.loaded_dbapi.Error, UnicodeError) as error:
+            if getattr(error, "sqlite_errorname", "") == "SQLITE_INTERRUPT":
                 raise KeyboardInterrupt from None
-            reason = str(getattr(error, "orig", "it returns no rows")).splitlines()[0].rstrip(".")
-            raise InputError(
-                f"The query failed: {reason}. It must be one statement that only reads. Views: {', '.join(VIEWS)}."
-            ) from error
+            raise _refusal(str(error).partition("\n")[0].rstrip(".")) from error
         finally:
             connection.invalidate()  # Its restrictions must not pass to the pool's next user.
+    if not names:
+        raise _refusal("it returns no columns")
     return [name if names.index(name) == i else f"{name}_{i + 1}" for i, name in enumerate(names)], rows
+
+
+def _on_sqlite(connection: sa.Connection, sql: str) -> tuple[list[str], list[Any]]:
+    driver = connection.connection
+    driver.execute("PRAGMA query_only = ON")
+    driver.set_authorizer(_authorise)
+    driver.set_progress_handler(lambda: 0, 100_000)  # Lets Ctrl-C through.
+    cursor = driver.execute(sql)
+    return [column[0] for column in cursor.description or ()], cursor.fetchall()
+
+
+def _on_postgresql(connection: sa.Connection, sql: str) -> tuple[list[str], list[Any]]:
+    """The server declares a cursor only for one SELECT, so no COMMIT can end the read-only transaction."""
+    connection.exec_driver_sql(_GIVE_UP_SUPERUSER)
+    with connection.connection.cursor("query") as cursor:
+        cursor.execute(sql)
+        rows = [[float(cell) if isinstance(cell, Decimal) else cell for cell in row] for row in cursor.fetchall()]
+        return [column[0] for column in cursor.description or ()], rows
 
 
 def _authorise(action: int, subject: str | None, *_: str | None) -> int:
@@ -41,3 +58,9 @@ def _authorise(action: int, subject: str | None, *_: str | None) -> int:
     setting_up = action == sqlite3.SQLITE_UPDATE and subject == "sqlite_master"
     describing = action == sqlite3.SQLITE_PRAGMA and str(subject).lower() in _DESCRIBING
     return sqlite3.SQLITE_OK if action in _READING or setting_up or describing else sqlite3.SQLITE_DENY
+
+
+def _refusal(reason: str) -> InputError:
+    return InputError(
+        f"The query failed: {reason}. It must be one statement that only reads. Views: {', '.join(VIEWS)}."
+    )

@@ -29,7 +29,7 @@ class Results:
     """A results database."""
 
     def __init__(self, database: str | Path | sa.URL) -> None:
-        self.database = Database(database if isinstance(database, sa.URL) else locate(database))
+        self.database = Database(locate(database))
 
     def __enter__(self) -> Self:
         return self

@@ -1,24 +1,29 @@
 """Creates our tables, or brings them up to date with Alembic."""
 
+import threading
 from pathlib import Path
 
 import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
 
+from bpsearch.storage.database import queue  # noqa: F401  Adds its table to the metadata.
 from bpsearch.storage.database.schema import VIEWS, metadata
+
+_ALEMBIC = threading.Lock()  # It keeps the migration in hand in module variables.
 
 
 def migrate(connection: sa.Connection, revision: str | None) -> None:
     """Runs inside the caller's transaction, so that a kill leaves the old format or the new one."""
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
-    if revision is None:
-        metadata.create_all(connection)
-        command.stamp(config, "head")
-    else:
-        for name in VIEWS:
-            connection.exec_driver_sql(f"DROP VIEW {name}")
-        command.upgrade(config, "head")
+    with _ALEMBIC:
+        if revision is None:
+            metadata.create_all(connection)
+            command.stamp(config, "head")
+        else:
+            for name in VIEWS:
+                connection.exec_driver_sql(f"DROP VIEW {name}")
+            command.upgrade(config, "head")
     for name, select in VIEWS.items():
         connection.exec_driver_sql(f"CREATE VIEW {name} AS {select}")
