@@ -1,13 +1,14 @@
 """A finished model's score on held-out rows, with a 95% interval."""
 
 import math
+import statistics
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch.model import metrics
-from bpsearch.model.metrics import Metric, Outcome
+from bpsearch.model.metrics import Doubles, Metric, Outcome
 from bpsearch.model.record import Record
 
 _RESAMPLES = 200
@@ -38,9 +39,8 @@ def assess(metric: Metric, outcome: Outcome, clusters: NDArray[Any] | None = Non
 
 
 def two_class_figures(outcome: Outcome) -> dict[str, float | None]:
-    return _defined(
-        {measure.__name__: measure(outcome) for measure in (metrics.precision, metrics.recall, metrics.roc_auc)}
-    )
+    measures = metrics.precision, metrics.recall, metrics.roc_auc
+    return _defined({measure.__name__: measure(outcome) for measure in measures})
 
 
 def _defined(figures: dict[str, float]) -> dict[str, float | None]:
@@ -48,15 +48,22 @@ def _defined(figures: dict[str, float]) -> dict[str, float | None]:
 
 
 def _interval(metric: Metric, outcome: Outcome, score: float, clusters: NDArray[Any] | None) -> tuple[float, float]:
-    n = len(outcome.actual)
     if metric.measure is metrics.accuracy and clusters is None:
-        return _wilson(score, outcome.weights.sum() ** 2 / (outcome.weights**2).sum())
-    low, high = _bootstrap(metric, outcome, score, np.arange(n) if clusters is None else clusters)
-    if not metric.is_share:
-        return (low if metric.higher_is_better else max(low, 0)), high
-    # Resampling a few faultless rows finds no spread at all, though they prove little.
-    least_low, least_high = _wilson(score, n)
+        return _wilson(score, _effective_rows(outcome.weights))
+    low, high = _bootstrap(metric, outcome, score, np.arange(len(outcome.actual)) if clusters is None else clusters)
+    if not metric.is_share or math.isnan(low):
+        return (low, min(high, 1)) if metric.higher_is_better else (max(low, 0), high)
+    # Resampling a few faultless rows finds no spread at all, though they prove little. Where each class counts alike,
+    # the rows of the rare ones are most of the evidence.
+    strata = np.zeros_like(outcome.actual) if metric.measure is metrics.accuracy else outcome.actual
+    sizes = [_effective_rows(outcome.weights[strata == k]) for k in np.unique(strata[outcome.weights > 0])]
+    least_low, least_high = _wilson(score, len(sizes) * statistics.harmonic_mean(sizes))
     return max(min(low, least_low), 0), min(max(high, least_high), 1)
+
+
+def _effective_rows(weights: Doubles) -> float:
+    """The number of equally weighted rows that would give as sure a mean (Kish)."""
+    return float(weights.sum() ** 2 / (weights**2).sum())
 
 
 def _wilson(share: float, n: float) -> tuple[float, float]:
@@ -69,15 +76,18 @@ def _bootstrap(metric: Metric, outcome: Outcome, score: float, clusters: NDArray
     rng = np.random.default_rng(0)
     order = np.argsort(clusters, kind="stable")
     _, starts, sizes = np.unique(clusters[order], return_index=True, return_counts=True)
+    if len(starts) < 3:
+        return math.nan, math.nan
     cost = outcome.outputs.size if outcome.positive is None and metric.guide == "log" else len(order)
     drawn = min(len(starts), max(_MIN_CLUSTERS, len(starts) * _MAX_CELLS // cost))
     scores = []
     for _ in range(_RESAMPLES):
         chosen = rng.integers(len(starts), size=drawn)
         ends = np.cumsum(sizes[chosen])
-        sample = outcome.take(
-            order[np.arange(ends[-1]) + np.repeat(starts[chosen] - ends + sizes[chosen], sizes[chosen])]
-        )
+        places = np.arange(ends[-1]) + np.repeat(starts[chosen] - ends + sizes[chosen], sizes[chosen])
+        sample = outcome.take(order[places])
         scores.append(metric.measure(sample) if sample.weights.any() else math.nan)
-    low, high = (np.nanquantile([score, *scores], (0.025, 0.975)) - score) * math.sqrt(drawn / len(starts))
+    # Percentiles of few clusters are too narrow. n / (n - 2) is close to the widening that Student's t calls for.
+    stretch = math.sqrt(drawn / len(starts)) * len(starts) / (len(starts) - 2)
+    low, high = (np.nanquantile([score, *scores], (0.025, 0.975)) - score) * stretch
     return score + min(float(low), 0), score + max(float(high), 0)

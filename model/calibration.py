@@ -46,9 +46,8 @@ def calibrate(network: Network, rows: Rows) -> Calibration:
         weighted = p * logits
         mean = weighted.sum(axis=0)
         covariance = weighted[-1] - p[-1] * mean
-        curvature = np.array(
-            [[(weighted * logits).sum(axis=0) - mean**2, covariance], [covariance, p[-1] * (1 - p[-1])]]
-        )
+        variance = (weighted * logits).sum(axis=0) - mean**2
+        curvature = np.array([[variance, covariance], [covariance, p[-1] * (1 - p[-1])]])
         gradient = ((np.array([mean, p[-1]]) - actual) * weights).sum(axis=-1) + _PRIOR * change
         hessian = (curvature * weights).sum(axis=-1) + _PRIOR * np.eye(2)
         step = np.linalg.solve(hessian[:free, :free], gradient[:free])

@@ -128,7 +128,7 @@ class Encoder(Record):
     def labelled(self, rows: Rows, targets: NDArray[np.generic], weights: NDArray[np.float64]) -> Rows:
         values = targets.astype(float)
         if self.target:
-            values = (values - self.target.centre) * self.target.scale
+            values = np.clip((values - self.target.centre) * self.target.scale, -_FAR, _FAR)
         else:  # A label that training never saw has no output unit to be scored against.
             weights, values = weights * (values >= 0), np.maximum(values, 0)
         return rows._replace(targets=values.astype(rows.numbers.dtype), weights=weights.astype(rows.numbers.dtype))
@@ -137,9 +137,8 @@ class Encoder(Record):
         """A regression network's outputs in the target's own units. Probabilities pass through."""
         if self.target is None:
             return outputs
-        values: Floats = (
-            outputs.astype(float) * (1 / self.target.scale if self.target.scale else 0) + self.target.centre
-        )
+        spread = 1 / self.target.scale if self.target.scale else 0
+        values: Floats = outputs.astype(float) * spread + self.target.centre
         return np.minimum(np.maximum(values, self.target.low), self.target.high) if clip else values
 
     @cached_property

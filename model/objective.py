@@ -63,17 +63,18 @@ class Objective(Record):
         if self.definition.task == "regression":
             return np.asarray(outputs - truth.targets[:, None])
         if self.definition.guide == "log":
-            return np.take_along_axis(outputs, truth.targets[:, None], axis=1)
+            actual = truth.targets[:, None]
+            return np.where(actual >= 0, np.take_along_axis(outputs, actual, axis=1), 0)
         return np.asarray(outputs - (truth.targets[:, None] == np.arange(outputs.shape[1])))
 
     def guide(self, errors: Floats, weights: Doubles) -> float:
         """The mean of the metric's stand-in: log loss, absolute error, or squared error (Brier score for classes)."""
         if self.definition.guide == "log":
             values = -np.log(np.maximum(errors[:, 0], metrics.SMALLEST_PROBABILITY))
+        elif self.definition.guide == "absolute":
+            values = np.abs(errors[:, 0])
         else:
-            values = (
-                np.abs(errors[:, 0]) if self.definition.guide == "absolute" else np.einsum("ij,ij->i", errors, errors)
-            )
+            values = np.einsum("ij,ij->i", errors, errors)
         return float((values * weights).mean())
 
     def tuned(self, outputs: Floats, truth: Truth) -> "Objective":
@@ -91,6 +92,7 @@ class Objective(Record):
         else:
             merit = hits / hits[-1] - alarms / alarms[-1]
         last = int(merit[1:].argmax())
+        inside, outside = [*scores[last : last + 2].tolist(), 0.0][:2]
         # The geometric mean suits probabilities that lie orders of magnitude apart.
-        threshold = math.sqrt(float(scores[last]) * float(scores[last + 1])) if last + 1 < len(scores) else 0.0
+        threshold = math.sqrt(inside * max(outside, inside * metrics.SMALLEST_PROBABILITY))
         return self.model_copy(update={"threshold": threshold})
