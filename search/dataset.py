@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from bpsearch.model.errors import InputError
 from bpsearch.model.features import Features
 from bpsearch.model.objective import Truth
-from bpsearch.search.fingerprints import Hashes, fingerprint, row_hashes, share_with_twin
-from bpsearch.search.settings import Settings
+from bpsearch.search.fingerprints import Hashes, fingerprint, row_hashes
+from bpsearch.search.settings import FOLDS, Settings
 from bpsearch.search.splits import Indices, OrderedSplitter, RandomSplitter, sorting_date
 from bpsearch.storage.tables import Table, read_like, read_table
 
@@ -46,22 +46,29 @@ class Part:
 class Dataset:
     def __init__(self, settings: Settings) -> None:
         data = self._data = settings.data
-        self._extra = {key: name for key in ("group", "order_by", "weight") if (name := getattr(data, key))}
-        self.table = read_table(data.train, data.target, data, self._extra)
-        self.notes = list(self.table.notes)
-        self._hashes = {id(self.table): row_hashes(self.table)}
-        self.fingerprints = {"train": fingerprint(self.table, self._hashes[id(self.table)])}
+        extra = {key: name for key in ("group", "order_by", "weight") if (name := getattr(data, key))}
+        self.table = read_table(data.train, data.target, data, extra)
+        extra.pop("order_by", None)
+        files = {key: source for key in ("validation", "test") if _is_table(source := getattr(data, key))}
+        self.tables = {"train": self.table}
+        """By the study key that names each."""
+        self.tables |= {key: read_like(source, self.table.schema, data, extra) for key, source in files.items()}
+        self.notes = list(dict.fromkeys(note for table in self.tables.values() for note in table.notes))
+        self.hashes = {key: row_hashes(table) for key, table in self.tables.items()}
+        self.fingerprints = {key: fingerprint(table, self.hashes[key]) for key, table in self.tables.items()}
         self._splitter, self.description = self._choose_splitter()
 
         rest, self.test = self._hold_out(np.arange(len(self.table.targets)), "test", data.test)
         self.seen = Part(self.table, rest)
         """The training file's rows that are not test rows."""
         self.folds = self._training_and_validation(rest, settings)
-        self._check_repeats()
 
     @property
     def is_ordered(self) -> bool:
         return isinstance(self._splitter, OrderedSplitter)
+
+    def hashes_of(self, part: Part) -> Hashes:
+        return next(self.hashes[key] for key, table in self.tables.items() if table is part.table)[part.rows]
 
     def all_but_test(self) -> Part:
         """The training and validation rows together."""
@@ -89,7 +96,7 @@ class Dataset:
         data, table = self._data, self.table
         if data.order_by:
             return OrderedSplitter(table.extra["order_by"]), f"ordered by {data.order_by}"
-        splits_it = _is_fraction(data.validation) or (_is_fraction(data.test) and data.test)
+        splits_it = "validation" not in self.tables or ("test" not in self.tables and data.test)
         if data.split != "random" and not data.group and (date := sorting_date(table)):
             if splits_it and not data.split:
                 self.notes.append(
@@ -102,16 +109,20 @@ class Dataset:
         stratified = table.schema.task == "classification"
         classes = table.targets if stratified else np.zeros(len(table.targets), int)
         splitter = RandomSplitter(classes, table.extra.get("group"), np.random.default_rng(data.split_seed))
-        return splitter, "random" + ", stratified" * stratified + (f", by {data.group}" if data.group else "")
+        traits = ("random", stratified and "stratified", data.group and f"by {data.group}")
+        return splitter, ", ".join(trait for trait in traits if trait)
 
     def _training_and_validation(self, rows: Indices, settings: Settings) -> list[tuple[Part, Part]]:
         validation, count = self._data.validation, settings.search.networks
         if validation is None:
             folds = settings.recipe == "modern" and self._suits_folds(rows, count)
-            validation = "folds" if folds else min(VALIDATION_FRACTION, MAX_VALIDATION_ROWS / len(rows))
-        if not isinstance(validation, str):
-            rest, held = self._hold_out(rows, "validation", validation)
-            return [(Part(self.table, rest), held)]
+            validation = FOLDS if folds else min(VALIDATION_FRACTION, MAX_VALIDATION_ROWS / len(rows))
+        if isinstance(validation, str):
+            return self._folds(rows, count)
+        rest, held = self._hold_out(rows, "validation", validation)
+        return [(Part(self.table, rest), held)]
+
+    def _folds(self, rows: Indices, count: int) -> list[tuple[Part, Part]]:
         if isinstance(self._splitter, OrderedSplitter):
             raise InputError(
                 f"Folds would validate on rows earlier than the training rows, and the split is {self.description}. "
@@ -120,10 +131,10 @@ class Dataset:
             )
         if count < 2:
             raise InputError('validation = "folds" needs at least 2 networks, one for each fold.', "search.networks")
-        folds_rows = self._splitter.folds(rows, count)
-        if not all(len(held) for _, held in folds_rows):
+        folds = self._splitter.folds(rows, count)
+        if not all(len(held) for _, held in folds):
             raise InputError(f"There are too few {self._units} for {count} folds. Lower networks.", "search.networks")
-        return [(Part(self.table, rest), Part(self.table, held)) for rest, held in folds_rows]
+        return [(Part(self.table, rest), Part(self.table, held)) for rest, held in folds]
 
     def _suits_folds(self, rows: Indices, count: int) -> bool:
         if not isinstance(self._splitter, RandomSplitter) or count < MIN_FOLDS or len(rows) not in FOLD_ROWS:
@@ -136,13 +147,8 @@ class Dataset:
         return enough and len(rows) * len(self.table.schema.columns) * count <= FOLD_CELLS
 
     def _hold_out(self, rows: Indices, key: str, wanted: Any) -> tuple[Indices, Part]:
-        if not _is_fraction(wanted):
-            extra = {purpose: name for purpose, name in self._extra.items() if purpose != "order_by"}
-            table = read_like(wanted, self.table.schema, self._data, extra)
-            self.notes += [note for note in table.notes if note not in self.notes]
-            self._hashes[id(table)] = row_hashes(table)
-            self.fingerprints[key] = fingerprint(table, self._hashes[id(table)])
-            return rows, Part(table, np.arange(len(table.targets)))
+        if key in self.tables:
+            return rows, Part(self.tables[key], np.arange(len(self.tables[key])))
         rest, held = self._splitter.hold_out(rows, wanted) if wanted else (rows, rows[:0])
         if wanted and not len(held):
             raise InputError(
@@ -154,33 +160,9 @@ class Dataset:
     @property
     def _units(self) -> str:
         if self.is_ordered or self._data.group:
-            return "distinct dates" if self.is_ordered else f"values of {self._data.group}"
+            return "distinct times" if self.is_ordered else f"values of {self._data.group}"
         return "rows of each class" if self.table.schema.labels else "rows"
 
-    def _check_repeats(self) -> None:
-        train, validation = self.folds[0]
-        pairs = {("validation", "training"): (validation, train), ("test", "training"): (self.test, self.seen)}
-        if validation.table is not self.table:
-            pairs["test", "validation"] = self.test, validation
-        for (key, other_key), (part, other) in pairs.items():
-            own, others = self._rows_hashed(part), self._rows_hashed(other)
-            if not (repeats := int(np.isin(own, np.unique(others)).sum())):
-                continue
-            if part.table is not other.table:
-                # A table of few distinct rows repeats itself naturally, so only repeats beyond that are suspect.
-                share = repeats / len(own)
-                if np.array_equal(own, others) or share - share_with_twin(others) > 0.5:
-                    file_key = key if part.table is not self.table else other_key
-                    raise InputError(
-                        f"{share:.0%} of the {key} rows repeat {other_key} rows, which would flatter the model. "
-                        f"Give {file_key} other rows, or a fraction such as 0.2.",
-                        f"data.{file_key}",
-                    )
-            self.notes.append(f"{repeats:,} of {len(own):,} {key} rows equal a {other_key} row.")
 
-    def _rows_hashed(self, part: Part) -> Hashes:
-        return self._hashes[id(part.table)][part.rows]
-
-
-def _is_fraction(wanted: Any) -> bool:
-    return wanted is None or isinstance(wanted, int | float)
+def _is_table(split: Any) -> bool:
+    return not isinstance(split, int | float | str | None)

@@ -1,7 +1,6 @@
 """The three ways to state a setting in `[space]`: a value, a list of choices, or a range."""
 
 import json
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -72,9 +71,8 @@ class Range:
         wish = min(max(wish, self.low), self.high)
         if not isinstance(self.low, int):
             return float(wish)
-        return self.low + self.step * min(
-            round((wish - self.low) / self.step), math.floor((self.high - self.low) / self.step)
-        )
+        most_steps = (int(self.high) - self.low) // self.step
+        return self.low + self.step * min(round((wish - self.low) / self.step), most_steps)
 
     def grid(self) -> Sequence[Any]:
         if (every := self.every()) and len(every) <= _MAX_WHOLE_GRID:

@@ -9,6 +9,7 @@ from bpsearch.model.layout import D_EMBEDDING
 from bpsearch.search.leaders import LEADING
 from bpsearch.search.preparation import Preparation
 from bpsearch.search.sizing import MAX_PARAMETERS
+from bpsearch.storage.tables.limits import memory_bytes
 
 _SIZES = ("units", "hidden_layers", "batch_size")
 _COPIES_IN_TRAINING = 8  # Parameters at the start, now and at the best epoch; their gradient, moments and average.
@@ -19,12 +20,8 @@ def check_memory(study: Preparation, workers: int) -> None:
     problem, space, search = study.problem, study.space, study.settings.search
     sizes, n_columns = problem.sizes, len(problem.table.columns)
     most = {name: dimension.nearest(10**9) for name, dimension in space.dimensions.items() if name in _SIZES}
-    units = (
-        max(space.stated["shapes"].grid(), key=sum)
-        if "shapes" in space.stated
-        else [most["units"]] * most["hidden_layers"]
-    )
-    widths = [n_columns * (1 + D_EMBEDDING), *units, len(problem.table.labels) or 1]
+    shapes = space.stated["shapes"].grid() if "shapes" in space.stated else [[most["units"]] * most["hidden_layers"]]
+    widths = [n_columns * (1 + D_EMBEDDING), *max(shapes, key=sum), len(problem.table.labels) or 1]
     parameters = sum(a * b for a, b in pairwise(widths))
     parameters = min(parameters, search.max_parameters or MAX_PARAMETERS, MAX_PARAMETERS)
     kept = search.networks * LEADING
@@ -36,7 +33,7 @@ def check_memory(study: Preparation, workers: int) -> None:
         "the weights; lower max_parameters, networks or workers": (kept + workers * _COPIES_IN_TRAINING) * parameters,
         "the batches; lower batch_size or workers": workers * min(most["batch_size"], sizes["train"]) * 3 * sum(widths),
     }
-    needed, total = 4 * sum(needs.values()), psutil.virtual_memory().available
+    needed, total = 4 * sum(needs.values()), min(psutil.virtual_memory().available, memory_bytes())
     if needed > total:
         raise InputError(
             f"This study could need {needed / 1e9:.1f} GB of memory, and {total / 1e9:.1f} GB is free. "

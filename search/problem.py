@@ -1,5 +1,7 @@
 """Settles what a study aims for, from its settings and its data."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from bpsearch.model.errors import InputError, did_you_mean
@@ -7,17 +9,20 @@ from bpsearch.model.metrics import METRICS, MetricName
 from bpsearch.model.objective import Objective
 from bpsearch.search.dataset import Dataset
 from bpsearch.search.leaks import find_leaks
+from bpsearch.search.overlap import count_repeats, refuse_overlapping_files
 from bpsearch.search.settings import Settings
 from bpsearch.storage.database.records import Problem
 
 IMBALANCE = 0.8
 """Where one class has more than this share of the rows, accuracy would reward always predicting it."""
-MAX_TARGET = 1e150
+MAX_CLASS_FACTOR = 20.0
+"""A network gives every class a little probability. Multiplied by more, a very rare class would win most rows."""
 _YES = ("1", "1.0", "true", "yes", "y", "t", "positive", "pos")
 
 
 def settle_problem(settings: Settings, dataset: Dataset) -> Problem:
     table, (train, validation) = dataset.table, dataset.folds[0]
+    refuse_overlapping_files(dataset, settings.data)
     objective = _objective(settings, dataset)
     _check_parts(objective, dataset)
     seen = dataset.seen.rows[:: len(dataset.seen) // 50_000 + 1]
@@ -30,7 +35,7 @@ def settle_problem(settings: Settings, dataset: Dataset) -> Problem:
         split=dataset.description,
         sizes={"train": len(train), "validation": len(validation), "test": len(dataset.test)},
         folds=len(dataset.folds),
-        notes=tuple(dataset.notes),
+        notes=(*dataset.notes, *count_repeats(dataset), *_absent_classes(dataset)),
         warnings=tuple(find_leaks(table.schema, table.features.take(seen), table.targets[seen])),
     )
 
@@ -51,20 +56,19 @@ def _objective(settings: Settings, dataset: Dataset) -> Objective:
             raise InputError("data.class_weight applies only to classification.", "data.class_weight")
         return Objective(metric=search.metric or "rmse", clip=search.clip)
 
-    totals = np.bincount(*dataset.seen.truth, len(schema.labels))
+    totals = np.bincount(*dataset.seen.truth, len(schema.labels)).astype(float)
     default: MetricName = "balanced_accuracy" if totals.max() > IMBALANCE * totals.sum() else "accuracy"
     metric = search.metric or default
-    balancing = tuple((totals.mean() / np.where(totals, totals, totals.max() or 1)).tolist())
-    # Among many classes, the likeliest in proportion to its frequency gives the best balanced accuracy.
-    needs_factors = metric == "balanced_accuracy" and len(totals) > 2 and not data.class_weight
+    positive = _positive(schema.labels, data.positive, int(totals[1] <= totals[0])) if len(totals) == 2 else None
+    rarity = np.divide(totals.max(), totals, out=np.ones_like(totals), where=totals > 0)
+    weights, factors = rarity if data.class_weight else None, None
+    if metric == "balanced_accuracy" and len(totals) > 2 and not data.class_weight:
+        # The likeliest class in proportion to its frequency serves this metric best. Factors leave the probabilities
+        # honest, so they do what they safely can, and weights in training do the rest.
+        factors = np.minimum(rarity, MAX_CLASS_FACTOR)
+        weights = rarity / factors
     return Objective(
-        metric=metric,
-        positive=_positive(schema.labels, data.positive, rarer=int(totals[1] <= totals[0]))
-        if len(totals) == 2
-        else None,
-        threshold=search.threshold,
-        class_weights=balancing if data.class_weight else None,
-        class_factors=balancing if needs_factors else None,
+        metric=metric, positive=positive, threshold=search.threshold, class_weights=weights, class_factors=factors
     )
 
 
@@ -83,20 +87,34 @@ def _positive(labels: tuple[str, ...], stated: str | None, rarer: int) -> int:
 def _check_parts(objective: Objective, dataset: Dataset) -> None:
     """Refuses splits on which nothing could be learned or measured."""
     target, classifies = dataset.table.schema.target, objective.definition.task == "classification"
-    if not classifies and np.abs(dataset.table.targets).max() > MAX_TARGET:
-        raise InputError(
-            f"{target} has values beyond {MAX_TARGET:g}, whose squares overflow. Rescale it.", "data.target"
-        )
     for train, validation in dataset.folds:
         for name, part in {"training": train, "validation": validation, "test": dataset.test}.items():
             if len(part) and not part.truth.weights.any():
                 raise InputError(f"Every {name} row has a weight of 0.", "data.weight")
         if np.ptp(train.truth.targets) == 0:
-            raise InputError(f"All training rows have the same {target}, so there is nothing to learn.", "data.target")
-        present = np.unique(validation.truth.targets[validation.truth.weights > 0])
+            raise InputError(
+                f"The training rows ({len(train):,}) all have the same {target}, so there is nothing to learn. "
+                "Add rows, or hold fewer out.",
+                "data.target",
+            )
+        actual, weights = validation.truth
+        present = np.unique(actual[(weights > 0) & (actual >= 0)])
         if classifies and len(present) == 1 and objective.metric not in ("accuracy", "log_loss"):
             raise InputError(
                 f"The validation rows hold only the class {dataset.table.schema.labels[present[0]]!r}, and "
-                f"{objective.metric} needs two. Add rows of the rare class, raise validation, or set another metric.",
+                f"{objective.metric} needs two. Add rows of the rare class, give validation a larger fraction, "
+                'or set metric = "log_loss".',
                 "data.validation",
             )
+
+
+def _absent_classes(dataset: Dataset) -> Iterator[str]:
+    labels = dataset.table.schema.labels
+    parts = {
+        "training": (dataset.seen, "no model can learn"),
+        "test": (dataset.test, "the test score says nothing about"),
+    }
+    for name, (part, consequence) in parts.items():
+        if len(part) and (absent := np.setdiff1d(range(len(labels)), part.truth.targets).tolist()):
+            more = f" and {len(absent) - 1:,} more" if len(absent) > 1 else ""
+            yield f"The {name} rows lack the class {labels[absent[0]]!r}{more}, which {consequence}."

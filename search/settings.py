@@ -13,22 +13,35 @@ from bpsearch.storage.tables.options import ReadOptions
 
 DEFAULT_SECONDS = 60.0
 DEFAULT_TRIALS = 300
+FOLDS = "folds"
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
-_DURATION = re.compile(r"(\d+(?:\.\d+)?)\s*(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?)\s*")
+_DURATION = re.compile(r"(\d+(?:\.\d+)?)\s*(seconds?|secs?|s|minutes?|mins?|m|hours?|hrs?|h|days?|d)\s*")
 
 
 def _seconds(value: Any) -> Any:
-    if not isinstance(value, str):
+    if value is None or type(value) in (int, float):
         return value
-    text = value.strip().lower()
+    text = str(value).strip().lower()
     if not text or _DURATION.sub("", text):
         raise ValueError('expected a time such as "30s", "5m" or "1h30m"')
     return sum(float(number) * _SECONDS[unit[0]] for number, unit in _DURATION.findall(text))
 
 
+def _location(value: Any) -> Any:
+    if isinstance(value, str) and (not value or re.search(r"[\x00-\x1f]", value)):
+        raise ValueError("expected a path (one with backslashes needs single quotes)")
+    if isinstance(value, int | float):
+        raise ValueError("expected a path")
+    return value
+
+
 def _split(value: Any) -> Any:
     """A number is a fraction of the rows. Anything else is a table."""
-    if isinstance(value, bool) or (isinstance(value, int | float) and not 0 <= value < 1):
+    if isinstance(value, str) and re.fullmatch(r"[\d.,]+ *%?", value):
+        raise ValueError("expected a fraction without quotes, such as 0.2, or a file")
+    if not isinstance(value, int | float):
+        return _location(value)
+    if isinstance(value, bool) or not 0 <= value < 1:
         raise ValueError("expected a fraction from 0 to below 1, or a file")
     return value
 
@@ -39,11 +52,12 @@ def _label(value: Any) -> Any:
 
 Count = Annotated[StrictInt, Field(ge=1)]
 Seed = Annotated[StrictInt, Field(ge=0)]
+Location = Annotated[Any, BeforeValidator(_location)]
 Split = Annotated[Any, BeforeValidator(_split)]
 
 
 class DataSettings(ReadOptions):
-    train: Any
+    train: Location
     """A path or, from Python, a table in memory."""
     target: str | StrictInt
     validation: Split = None
@@ -78,8 +92,8 @@ class SearchSettings(Record):
     workers: Annotated[Count, Field(le=1024)] | None = None
     window: Annotated[Count, Field(le=1024)] = 4
     max_parameters: Count | None = None
-    tolerance: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
-    threshold: Annotated[float, Field(gt=0, lt=1)] | None = None
+    tolerance: Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)] | None = None
+    threshold: Annotated[float, Field(gt=0, lt=1, strict=True)] | None = None
     refit: StrictBool | None = None
     clip: StrictBool = True
 
@@ -106,7 +120,7 @@ class Settings(Record):
     model_config = ConfigDict(str_strip_whitespace=True)
 
     name: Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")] = "study"
-    database: Any = "results.db"
+    database: Location = "results.db"
     seed: Seed = 0
     recipe: Literal["modern", "textbook"] = "modern"
     data: DataSettings

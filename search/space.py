@@ -72,12 +72,10 @@ class Space:
 
     def _product(self, values: dict[str, Sequence[Any]]) -> Iterator[Proposal]:
         for depth in values.get("hidden_layers", [None]):
-            unbuilt = [name for name in values if name.startswith("units_")][depth:] if depth is not None else []
-            lists = (
-                values
-                | {name: values[name][:1] for name in unbuilt}
-                | ({} if depth is None else {"hidden_layers": [depth]})
-            )
+            lists = dict(values)
+            if depth is not None:
+                unbuilt = [name for name in values if name.startswith("units_")][depth:]
+                lists |= {name: values[name][:1] for name in unbuilt} | {"hidden_layers": [depth]}
             for point in itertools.product(*lists.values()):
                 yield {name: self._free[name].drawn(value) for name, value in zip(lists, point, strict=True)}
 

@@ -1,11 +1,12 @@
 """Reads one key of `[space]`."""
 
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from bpsearch.model.errors import did_you_mean
+from bpsearch.search.complaints import complaint
 from bpsearch.search.dimensions import Choices, Dimension, Range, fixed
 
 _RANGE_KEYS = ("min", "max", "log", "step")
@@ -31,10 +32,9 @@ class SpaceKey:
         return Choices(tuple(dict.fromkeys(self._value(value) for value in (stated if listed else [stated]))))
 
     def _range(self, stated: dict[str, Any]) -> Dimension:
-        for key in stated.keys() - _RANGE_KEYS:
-            raise ValueError(
-                f"a range has the keys {', '.join(_RANGE_KEYS)}, not {key!r}.{did_you_mean(key, _RANGE_KEYS)}"
-            )
+        if unknown := next((key for key in stated if key not in _RANGE_KEYS), None):
+            hint = did_you_mean(unknown, _RANGE_KEYS)
+            raise ValueError(f"a range has the keys {', '.join(_RANGE_KEYS)}, not {unknown!r}.{hint}")
         if not {"min", "max"} <= stated.keys():
             raise ValueError("a range needs both min and max")
         low, high, step = self._value(stated["min"]), self._value(stated["max"]), stated.get("step", 1)
@@ -50,11 +50,8 @@ class SpaceKey:
         return fixed(low) if low == high else Range(low, high, log, step)
 
     def _value(self, value: Any) -> Any:
+        value = tuple(value) if isinstance(value, list) else value
         try:
-            return TypeAdapter(self.kind).validate_python(
-                tuple(value) if isinstance(value, list) else value, strict=True
-            )
+            return TypeAdapter(self.kind).validate_python(value, strict=True)
         except ValidationError as error:
-            words = [word for word in get_args(self.kind) if isinstance(word, str)]
-            expected = error.errors()[0]["msg"].replace("Input should be", "expected")
-            raise ValueError(f"{expected}, got {value!r}.{did_you_mean(str(value), words)}") from None
+            raise ValueError(complaint(error.errors()[0])) from None

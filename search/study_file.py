@@ -1,7 +1,9 @@
 """Loads and checks a study's settings, from a TOML file or a mapping of the same shape."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
 from os import PathLike
+from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +11,12 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from bpsearch.model.errors import InputError, did_you_mean
-from bpsearch.search.settings import DataSettings, SearchSettings, Settings, SpaceSettings
+from bpsearch.search.complaints import complaint
+from bpsearch.search.settings import FOLDS, DataSettings, SearchSettings, Settings, SpaceSettings
 from bpsearch.storage.database.connection import locate
 from bpsearch.storage.files import read_toml
 
+_TABLES = ("train", "validation", "test")
 _SECTIONS: dict[str, type[BaseModel]] = {
     "": Settings,
     "data": DataSettings,
@@ -26,7 +30,12 @@ def load_settings(source: str | PathLike[str] | Mapping[str, Any]) -> Settings:
     if isinstance(source, Mapping):
         return _validate(source, Path(), "")
     path = Path(source)
-    return _validate({"name": path.stem} | read_toml(path), path.parent, f"{path}: ")
+    stated: dict[str, Any] = {"name": path.stem} | read_toml(path)
+    # From Python, a list or a mapping is a table in memory. In a file it is a slip.
+    for key in _TABLES if isinstance(stated.get("data"), dict) else ():
+        if not isinstance(got := stated["data"].get(key, ""), str | int | float):
+            raise InputError(f"{path}: data.{key}: expected the path of one file, got {got}.", f"data.{key}")
+    return _validate(stated, path.parent, f"{path}: ")
 
 
 def _validate(stated: Mapping[str, Any], folder: Path, prefix: str) -> Settings:
@@ -39,40 +48,44 @@ def _validate(stated: Mapping[str, Any], folder: Path, prefix: str) -> Settings:
         for detail in details:
             problems.setdefault(*_explain(detail))
         raise InputError("\n".join(prefix + problem for problem in problems.values()), next(iter(problems))) from None
-    tables = {key: getattr(settings.data, key) for key in ("train", "validation", "test")}
-    paths = {
-        key: (folder / Path(table).expanduser()).resolve()
-        for key, table in tables.items()
-        if isinstance(table, PathLike) or (isinstance(table, str) and (key, table) != ("validation", "folds"))
-    }
-    if isinstance(tables["train"], int | float):
-        raise InputError(f"{prefix}data.train: expected the path of a table, got {tables['train']!r}.", "data.train")
-    data = settings.data.model_copy(update=paths)
+    data = settings.data.model_copy(update=dict(_paths(settings.data, folder, prefix)))
     return settings.model_copy(update={"data": data, "database": locate(settings.database, folder)})
+
+
+def _paths(data: DataSettings, folder: Path, prefix: str) -> Iterator[tuple[str, Path]]:
+    for key in _TABLES:
+        stated, words = getattr(data, key), [FOLDS] if key == "validation" else []
+        if not isinstance(stated, str | PathLike) or stated in words:
+            continue
+        path = (folder / expanduser(stated)).resolve()  # noqa: PTH111  # Path's own fails on a name such as "~draft".
+        if not path.suffix and not path.exists() and (hint := did_you_mean(str(stated), words)):
+            raise InputError(f"{prefix}data.{key}: there is no file {path}.{hint}", f"data.{key}")
+        yield key, path
 
 
 def _explain(detail: ErrorDetails) -> tuple[str, str]:
     """The key at fault, and a sentence about it."""
     location = [str(part) for part in detail["loc"]]
     location = location[: 2 if location and location[0] in _SECTIONS else 1]
-    key, kind, got = ".".join(location), detail["type"], detail["input"]
+    key, kind = ".".join(location), detail["type"]
     if kind == "extra_forbidden":
         return key, f"{key} is not a known key.{_nearest_key('.'.join(location[:-1]), location[-1])}"
     if kind == "missing":
         return key, f"{key} is required." if key != "data" else "A [data] section with train and target is required."
     if kind == "model_type":
         return key, f"{key} must be a section, headed [{key}]."
-    message = detail["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
-    if not message.endswith((".", "?")):
-        message += "." if key in _SECTIONS else f", got {got!r}."
-    if kind == "literal_error":
-        message += did_you_mean(str(got), detail["ctx"]["expected"].split("'")[1::2])
-    return key, f"{key}: {message}" if key else message
+    return key, f"{key}: {complaint(detail)}" if key else complaint(detail)
 
 
 def _nearest_key(section: str, name: str) -> str:
-    for other, model in _SECTIONS.items():
-        if name in model.model_fields:
-            return f" It belongs {f'under [{other}]' if other else 'at the top, before any section'}."
+    places = {
+        key: f" It belongs under [{other}]." if other else " It belongs at the top, before any section."
+        for other, model in reversed(_SECTIONS.items())
+        for key in model.model_fields
+    }
     valid = _SECTIONS[section].model_fields
-    return did_you_mean(name, valid) or f" Expected one of: {', '.join(valid)}."
+    if hint := places.get(name) or did_you_mean(name, valid):
+        return hint
+    if near := get_close_matches(name, places, n=1, cutoff=0.8):
+        return f" Did you mean {near[0]!r}?{places[near[0]]}"
+    return f" Expected one of: {', '.join(valid)}."
