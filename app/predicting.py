@@ -41,13 +41,15 @@ def describe_surprises(surprises: Counter[tuple[str, str]]) -> list[str]:
     ]
 
 
-def evaluate(model: Model, source: Source, options: ReadOptions) -> tuple[Assessment, list[str]]:
-    """The model's score by its study's metric, and notes on the reading."""
-    table = read_like(source, model.schema, options)
-    outcome = model.objective.outcome(model.outputs(table.features), Truth(table.targets, np.ones(len(table.targets))))
-    return assess(model.objective.definition, outcome), table.notes + describe_surprises(
-        Counter(model.surprises(table.features))
-    )
+def evaluate(
+    model: Model, source: Source, options: ReadOptions, weight: str | None = None
+) -> tuple[Assessment, list[str]]:
+    """The model's score by its study's metric, and notes on the reading. `weight` names a column of row weights."""
+    table = read_like(source, model.schema, options, {"weight": weight} if weight else {})
+    truth = Truth(table.targets, table.extra.get("weight", np.ones(len(table))))
+    outcome = model.objective.outcome(model.outputs(table.features), truth)
+    notes = table.notes + describe_surprises(Counter(model.surprises(table.features)))
+    return assess(model.objective.definition, outcome), notes
 
 
 def audited_rows(settings: Settings, study: Study, pick: str) -> Iterator[Columns]:

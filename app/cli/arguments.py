@@ -1,12 +1,11 @@
-"""Arguments that several commands share."""
+"""Arguments that several commands share, and what they name."""
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TextIO
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -34,11 +33,12 @@ def open_source(source: str) -> Iterator[tuple[Results, str | None]]:
     from bpsearch.storage.database.results import Results
     from bpsearch.storage.files import read_toml
 
-    path, database, name = Path(source), source, None
+    path, database, folder, name = Path(source), source, Path(), None
     if path.suffix.lower() == ".toml":
         stated = read_toml(path)
-        database, name = stated.get("database", "results.db"), str(stated.get("name", path.stem)).strip()
-    with Results(locate(database, path.parent if name else Path())) as results:
+        database, folder = stated.get("database", "results.db"), path.parent
+        name = str(stated.get("name", path.stem)).strip()
+    with Results(locate(database, folder)) as results:
         yield results, name
 
 
@@ -52,25 +52,3 @@ def one_of(pick: str | None, trial: int | None) -> tuple[str, int | None]:
     if pick and trial is not None:
         raise InputError("Give --pick or --trial, not both.")
     return pick or "best", trial
-
-
-@contextmanager
-def csv_output(path: Path | None, force: bool, *inputs: Path) -> Iterator[TextIO]:
-    """Without `force`, only a file of earlier predictions is replaced."""
-    from bpsearch.storage.files import replacing
-
-    if path is None:
-        yield sys.stdout
-        return
-    if path.is_file():
-        if any(source.exists() and path.samefile(source) for source in inputs):
-            raise InputError(f"{path} is an input of this command. Write to another file.")
-        with path.open(encoding="utf-8", errors="replace") as existing:
-            headings = existing.readline(100_000).strip().split(",")
-        ours = "prediction" in headings and all(
-            h.lstrip('"').startswith("probability_") for h in headings[headings.index("prediction") + 1 :]
-        )
-        if not (force or ours or path.stat().st_size == 0):
-            raise InputError(f"{path} exists, and does not hold predictions. Write to another file, or add --force.")
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        yield file

@@ -5,15 +5,13 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from rich.cells import cell_len
 from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_UNWRAPPED = 10_000
 
 
 def plain(text: str) -> str:
@@ -34,33 +32,39 @@ def print_json(document: Any) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Numbers are aligned right. Lines are wrapped only on a terminal."""
-    rows = list(rows)
-    table = Table(box=None, pad_edge=False, header_style="bold")
-    for i, heading in enumerate(headings):
-        numeric = any(isinstance(row[i], int | float) for row in rows)
-        table.add_column(Text(plain(heading)), justify="right" if numeric else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(plain(cell(value))) for value in row))
-    (out if out.is_terminal else Console(width=_UNWRAPPED)).print(table)
+    """One line a row, however wide, so that no number is cut in two."""
+    columns = [_aligned(column) for column in zip(headings, *rows, strict=True)]
+    heading, *lines = ("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+    print_line(heading, "bold")
+    for line in lines:
+        print(line)
+
+
+def _aligned(column: Sequence[Any]) -> list[str]:
+    """Numbers go to the right."""
+    texts = [plain(" ".join(cell(value).split())) for value in column]
+    width, numeric = max(map(cell_len, texts)), any(isinstance(value, int | float) for value in column)
+    gaps = [" " * (width - cell_len(text)) for text in texts]
+    return [gap + text if numeric else text + gap for gap, text in zip(gaps, texts, strict=True)]
 
 
 def cell(value: Any) -> str:
-    if isinstance(value, float):
-        return (
-            f"{value:.4f}"
-            if 0.01 <= abs(value) < 10 or value == 0
-            else f"{value:.0f}"
-            if 1e4 <= abs(value) < 1e12
-            else f"{value:.4g}"
-        )
+    """A float has four decimals, as suits a share, or else at least four digits."""
     if isinstance(value, bytes):
         return f"({len(value)} bytes)"
-    return "" if value is None else str(value)
+    if not isinstance(value, float):
+        return "" if value is None else str(value)
+    if value == 0 or 0.01 <= abs(value) < 10:
+        return f"{value:.4f}"
+    return f"{value:.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
 
 
 def class_figures(precision: float | None, recall: float | None, roc_auc: float | None) -> str:
     return f"precision {cell(precision)}, recall {cell(recall)}, AUC {cell(roc_auc) or 'undefined'}"
+
+
+def abridged(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def shape(units: Sequence[int]) -> str:

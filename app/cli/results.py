@@ -12,6 +12,9 @@ from bpsearch.cli.arguments import Json, Pick, Source, StudyName, TrialNumber, o
 from bpsearch.cli.console import print_json, print_line, print_table, say
 from bpsearch.model.errors import InputError
 
+_TRIALS_SHOWN = 20
+Limit = Annotated[int | None, typer.Option("--limit", "-n", min=0, help="0 for all. Default: 20, or all as JSON.")]
+
 
 def studies(source: Source = "results.db", json: Json = False) -> None:
     """List the studies in a database, with the scores of each one's best network."""
@@ -30,27 +33,22 @@ def leaderboard(
     state: Annotated[Literal["complete", "pruned", "failed"] | None, typer.Option(help="Only these trials.")] = None,
     max_parameters: Annotated[int | None, typer.Option(help="Only networks up to this size.")] = None,
     front: Annotated[bool, typer.Option("--front", help="Only trials that are smaller than every better one.")] = False,
-    limit: Annotated[
-        int | None, typer.Option("--limit", "-n", min=0, help="0 for all. Default: 20, or all as JSON.")
-    ] = None,
+    limit: Limit = None,
     json: Json = False,
 ) -> None:
     """Rank a study's trials by their mean validation score, with the picks marked."""
-    from bpsearch.cli.summaries import print_trials
+    from bpsearch.cli.details import print_trials
 
     with open_study(source, name) as study:
         trials = study.leaderboard(sort=sort, state=state, max_parameters=max_parameters, front=front)
-        limit = (0 if json else 20) if limit is None else limit
-        shown = trials[:limit] if limit else trials
-        if json:
-            return print_json(shown)
-        print_trials(
-            study,
-            shown
-            + [trial for trial in trials[len(shown) :] if {"best", "smallest"} & {*trial["picks"]} and limit == 20],
-        )
-        if len(shown) < len(trials):
-            say(f"The first {len(shown)} of {len(trials):,} trials. --limit 0 shows all.")
+    shown = trials[: limit or None]
+    if json:
+        return print_json(shown)
+    if limit is None:
+        shown = [t for rank, t in enumerate(trials) if rank < _TRIALS_SHOWN or {"best", "smallest"} & {*t["picks"]}]
+    print_trials(study.problem.objective.metric, shown)
+    if len(shown) < len(trials):
+        say(f"{len(shown):,} of {len(trials):,} trials. --limit 0 shows all.")
 
 
 def show(
@@ -61,16 +59,18 @@ def show(
     json: Json = False,
 ) -> None:
     """Describe a pick, a trial or a model file."""
-    from bpsearch.cli.summaries import describe_model, print_model, print_trial
+    from bpsearch.cli.details import describe_model, print_model, print_trial
     from bpsearch.storage.model_file import read_model
 
     if Path(source).suffix.lower() in (".safetensors", ".onnx"):
+        if pick or name or trial is not None:
+            raise InputError(f"{source} holds one model, so --pick, --trial and --study do not apply.")
         model = read_model(Path(source))
         return print_json(describe_model(model)) if json else print_model(model)
     pick, trial = one_of(pick, trial)
     with open_study(source, name) as study:
         if trial is not None:
-            return print_json(study.trial(trial)) if json else print_trial(study.trial(trial))
+            return (print_json if json else print_trial)(study.trial(trial))
         model = study.model(pick)
         details = None if model.origin["trial"] is None else study.trial(model.origin["trial"])
     if json:
@@ -84,26 +84,34 @@ def show(
 def query(
     source: Source,
     sql: Annotated[str, typer.Argument(metavar="SQL", help="Views: leaderboard, networks, curves, picks.")],
-    name: Annotated[str | None, typer.Option("--study", hidden=True)] = None,
+    name: Annotated[str | None, typer.Option("--study", help="Must exist. The SQL still sees every study.")] = None,
     csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
     json: Json = False,
 ) -> None:
     """Run one read-only SQL statement on the whole database."""
     from bpsearch.storage.database.query import run_query
-    from bpsearch.storage.formulas import escape_cell
 
     if csv and json:
         raise InputError("Give --csv or --json, not both.")
-    with open_source(source) as (results, _):
+    with open_source(source) as (results, own_name):
+        if name:
+            results.study(name)
         headings, rows = run_query(results.database, sql)
+        if (name := name or own_name) and "study" not in sql.lower() and len(results.studies()) > 1:
+            say(f"The rows come from every study in the database. For one, add: WHERE study = '{name}'")
     if json:
         print_json([dict(zip(headings, row, strict=True)) for row in rows])
     elif csv:
-
-        def text(value: Any) -> Any:
-            value = json_module.dumps(value) if isinstance(value, list | dict) else value
-            return escape_cell(value) if isinstance(value, str) else value.hex() if isinstance(value, bytes) else value
-
-        csv_module.writer(sys.stdout, lineterminator="\n").writerows(map(text, row) for row in (headings, *rows))
+        csv_module.writer(sys.stdout, lineterminator="\n").writerows(map(_csv_cell, row) for row in (headings, *rows))
     else:
         print_table(headings, rows)
+
+
+def _csv_cell(value: Any) -> Any:
+    from bpsearch.storage.formulas import escape_cell
+
+    if isinstance(value, list | dict):  # PostgreSQL's driver parses JSON.
+        return json_module.dumps(value)
+    if isinstance(value, bytes):
+        return value.hex()
+    return escape_cell(value) if isinstance(value, str) else value

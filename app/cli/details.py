@@ -1,0 +1,94 @@
+"""Trials and models in words and tables."""
+
+from collections.abc import Iterable
+
+from bpsearch.cli.console import abridged, cell, counted, print_line, print_table, shape
+from bpsearch.model.model import Model
+from bpsearch.storage.database.results import Row
+
+_LEVELS_SHOWN = 6
+_FIGURES = ("n_parameters", "score_mean", "score_std", "score_min", "score_max", "n_networks")
+
+
+def print_trials(metric: str, trials: Iterable[Row]) -> None:
+    headings = ["trial", "state", "units", "parameters", metric, "spread", "lowest", "highest", "networks", "picks"]
+    print_table(headings, map(_trial_row, trials))
+
+
+def _trial_row(trial: Row) -> list[object]:
+    figures = [trial[key] for key in _FIGURES]
+    return [trial["trial"], trial["state"], shape(trial["units"]), *figures, " ".join(trial["picks"])]
+
+
+def print_trial(trial: Row) -> None:
+    size = f"{shape(trial['units'])}, {trial['n_parameters']:,} parameters"
+    print_line(f"Trial {trial['trial']}, {trial['state']}: {size}, seed {trial['seed']}", "bold")
+    if trial["reason"]:
+        print_line(trial["reason"])
+    print_line()
+    print_table(["setting", "value"], ((name, _setting(value)) for name, value in trial["params"].items()))
+    if networks := trial["networks"]:
+        print_line()
+        print_table(list(networks[0]), (list(network.values()) for network in networks))
+
+
+def _setting(value: object) -> str:
+    """As a study file would state it."""
+    return f"{value:.4g}" if isinstance(value, float) else str(value).lower()
+
+
+def describe_model(model: Model) -> Row:
+    schema, objective = model.schema, model.objective
+    inputs = {
+        column.name: column.model_dump(include={"name", "role", "date_format"}, exclude_none=True)
+        for column in schema.columns
+        if column.role not in ("ignored", "target")
+    }
+    for j, name in enumerate(schema.names("categorical")):
+        known = (level for encoder in model.encoders for level in encoder.categories[j].names if level)
+        inputs[name]["levels"] = list(dict.fromkeys(known))
+    networks = [
+        network.architecture.model_dump(include={"units", "activation", "block"}) | {"weight": weight}
+        for network, _, weight in model.members
+    ]
+    return {
+        "task": schema.task,
+        "target": schema.target,
+        "labels": schema.labels,
+        "metric": objective.metric,
+        "positive": None if objective.positive is None else schema.labels[objective.positive],
+        "threshold": objective.threshold,
+        "n_parameters": model.n_parameters,
+        "inputs": list(inputs.values()),
+        "networks": networks,
+        "origin": model.origin,
+    }
+
+
+def print_model(model: Model) -> None:
+    facts = describe_model(model)
+    kinds = ", ".join(dict.fromkeys(map(_kind, facts["networks"])))
+    print_line(f"Predicts {facts['target']} ({facts['task']})", "bold")
+    print_line(f"From: {_known(model.origin, 'study', 'pick', 'trial', 'created', 'bpsearch')}")
+    print_line(f"Scores ({facts['metric']}): {_known(model.origin, 'validation', 'test')}")
+    print_line(f"{counted(len(model.members), 'network')}, {model.n_parameters:,} parameters: {kinds}")
+    if facts["labels"]:
+        print_line(f"Labels: {', '.join(facts['labels'])}")
+    if facts["threshold"] is not None:
+        print_line(f"Predicts {facts['positive']} from a probability of {cell(facts['threshold'])}")
+    print_line()
+    print_table(["input", "role", "values"], map(_input_row, facts["inputs"]))
+
+
+def _kind(network: Row) -> str:
+    layers = shape(network["units"])
+    return f"{layers} {network['activation']} {network['block']}" if network["units"] else layers
+
+
+def _known(origin: Row, *keys: str) -> str:
+    return ", ".join(f"{key} {cell(origin[key])}" for key in keys if origin.get(key) is not None)
+
+
+def _input_row(column: Row) -> list[str]:
+    values = column.get("date_format") or abridged(column.get("levels", []), _LEVELS_SHOWN)
+    return [column["name"], column["role"], values]
