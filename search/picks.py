@@ -38,6 +38,7 @@ class Picker:
         front = leaders.ranking.front(leaders.trials)
         top = front[0]
         margin = top.spread / math.sqrt(len(top.networks)) if self._tolerance is None else self._tolerance
+        margin *= 1 + 1e-9  # One lucky network puts a mean exactly one standard error ahead: a tie, despite rounding.
         smallest = [trial for trial in front if abs(trial.score - top.score) <= margin][-1]
         best = leaders.ranking.best(leaders.trials)
         return [self.single("best", best, leaders), self._ensemble(leaders), self.single("smallest", smallest, leaders)]
