@@ -49,7 +49,7 @@ def train(
     `last_epoch` cuts the run short without changing its rate schedule.
     """
     stop, n, dtype = stop or Stop(), len(rows.targets), network.parameters.dtype
-    plan = _plan(settings, n, guide if len(validation.targets) else None, last_epoch)
+    plan = _plan(settings, n, guide if len(validation.targets) else None, last_epoch, rng, stop)
     parameters, kept = (zeros(len(network.parameters), dtype) for _ in range(2))
     parameters[:] = network.parameters
     losses = np.zeros((plan.last_epoch + 1, 2))
@@ -62,10 +62,7 @@ def train(
             parameters,
             rows,
             validation,
-            rng,
-            stop.flag,
-            np.arange(max(n, len(validation.targets))),
-            np.arange(n),
+            np.arange(max(n, len(validation.targets)))[None].repeat(2, axis=0),
             losses,
             kept,
         )
@@ -76,7 +73,9 @@ def train(
     return Trained(replace(network, parameters=kept), kept_epoch, losses)
 
 
-def _plan(settings: Hyperparameters, n: int, guide: Loss | None, last_epoch: int | None) -> Plan:
+def _plan(
+    settings: Hyperparameters, n: int, guide: Loss | None, last_epoch: int | None, rng: np.random.Generator, stop: Stop
+) -> Plan:
     batch_size = min(settings.batch_size, n)
     return Plan(
         batch_size=batch_size,
@@ -84,6 +83,7 @@ def _plan(settings: Hyperparameters, n: int, guide: Loss | None, last_epoch: int
         epochs=settings.epochs,
         last_epoch=last_epoch or settings.epochs,
         shuffle=settings.shuffle,
+        seed=int(rng.integers(1, 2**31 - 1)),
         rate=settings.learning_rate,
         schedule=code(settings.schedule, Schedule),
         rate_decay=settings.rate_decay,
@@ -91,6 +91,7 @@ def _plan(settings: Hyperparameters, n: int, guide: Loss | None, last_epoch: int
         guide=code(guide, Loss) if guide and settings.stopping == "validation" else -1,
         patience=max(math.ceil(settings.patience * settings.epochs), 5),
         threshold=settings.threshold if settings.stopping == "threshold" else -1.0,
+        stop=stop.flag,
     )
 
 

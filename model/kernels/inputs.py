@@ -14,13 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch.model.encoder import Rows
-from bpsearch.model.kernels.jit import inlined, kernel
+from bpsearch.model.kernels.jit import inlined, kernel, stage
 from bpsearch.model.kernels.matrices import copy, fill, view
 from bpsearch.model.kernels.records import ONE, ZERO, Inputs, Net
 from bpsearch.model.layout import D_EMBEDDING, Floats
 
 
-@kernel
+@stage
 def sum_rises(inputs: Inputs, parameters: Floats) -> None:
     """Bring `inputs.at_knots` up to date with `parameters`."""
     size = inputs.knots.shape[1] * D_EMBEDDING
@@ -34,7 +34,7 @@ def sum_rises(inputs: Inputs, parameters: Floats) -> None:
                 values[knot, e] = total
 
 
-@kernel
+@stage
 def embed(net: Net, inputs: Inputs, parameters: Floats, rows: Rows, batch: NDArray[np.intp]) -> None:
     n, d_in, n_numbers, n_knots = len(batch), net.layers[0].d_in, rows.numbers.shape[1], inputs.knots.shape[1]
     x = view(net.scratch, 0, (n, d_in))

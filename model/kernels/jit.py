@@ -27,9 +27,19 @@ def kernel(function: F) -> F:
     return cast(F, numba.njit(**INNER_OPTIONS)(function))
 
 
+def stage(function: F) -> F:
+    """Paste a function into its caller before compiling. For stages of a batch, whose arguments are costly to pass."""
+    return cast(F, numba.njit(inline="always", **INNER_OPTIONS)(function))
+
+
 def inlined(function: F) -> F:
     """Compile a small function into its callers, so that their loops vectorise."""
     return cast(F, numba.njit(forceinline=True, **INNER_OPTIONS)(function))
+
+
+def approximate(function: F) -> F:
+    """Compile a kernel that may divide by a square root with the processor's estimate, refined to nearly float32."""
+    return cast(F, numba.njit(**INNER_OPTIONS | {"fastmath": {"contract", "arcp", "afn"}})(function))
 
 
 def entry(function: F) -> F:

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from bpsearch.model.encoder import Rows
 from bpsearch.model.kernels.functions import exp, sigmoid
-from bpsearch.model.kernels.jit import kernel
+from bpsearch.model.kernels.jit import inlined, stage
 from bpsearch.model.kernels.matrices import view
 from bpsearch.model.kernels.records import ABSOLUTE, LOG, ONE, SQUARED, ZERO, Net
 from bpsearch.model.layout import Floats
 
 
-@kernel
+@stage
 def output_units(net: Net, z: Floats) -> None:
     """Turn `z` into `y` in place."""
     flat = view(z, 0, (z.size,))
@@ -42,15 +42,15 @@ def output_units(net: Net, z: Floats) -> None:
             flat[i] = sigmoid(flat[i])
 
 
-@kernel
+@stage
 def total_loss(loss: int, classifies: bool, y: Floats, rows: Rows, batch: NDArray[np.intp]) -> float:
     """The weighted sum over the batch, added up in float64."""
+    if loss == LOG:
+        return _log_loss(y, rows, batch)
     total = np.float64(0)
     for i in range(len(batch)):
         target = rows.targets[batch[i]]
-        if loss == LOG:
-            value = -np.log(y[i, int(target)])
-        elif loss == ABSOLUTE:
+        if loss == ABSOLUTE:
             value = abs(y[i, 0] - target)
         elif classifies:
             value = ONE - y[i, int(target)] - y[i, int(target)]
@@ -62,19 +62,32 @@ def total_loss(loss: int, classifies: bool, y: Floats, rows: Rows, batch: NDArra
     return float(total / 2 if loss == SQUARED else total)
 
 
-@kernel
+@inlined
+def _log_loss(y: Floats, rows: Rows, batch: NDArray[np.intp]) -> float:
+    """Logarithms are slow, so one is taken of the product of each run of rows with the same weight."""
+    total, product, weight = np.float64(0), np.float64(1), rows.weights[batch[0]]
+    for i in range(len(batch)):
+        if rows.weights[batch[i]] != weight or product < 1e-200:
+            total, product, weight = total - weight * np.log(product), np.float64(1), rows.weights[batch[i]]
+        product *= y[i, int(rows.targets[batch[i]])]
+    return float(total - weight * np.log(product))
+
+
+@stage
 def output_deltas(net: Net, smoothing: float, y: Floats, rows: Rows, batch: NDArray[np.intp]) -> None:
     """Overwrite `y` with the derivative of the batch's mean loss by `z`."""
     real = y.dtype.type
     floor, peak, share = real(smoothing / y.shape[1]), real(1 - smoothing), real(1 / len(batch))
     for i in range(len(batch)):
         target, weight = rows.targets[batch[i]], rows.weights[batch[i]] * share
-        if net.loss == ABSOLUTE:
-            y[i, 0] = weight * np.sign(y[i, 0] - target)
-        elif not net.classifies:
-            y[i, 0] = weight * (y[i, 0] - target)
-        else:
-            right = int(target)
+        if net.loss == LOG:
+            right = y[i, int(target)]
             for k in range(y.shape[1]):
-                slope = ONE if net.loss == LOG else y[i, k] * (ONE - y[i, k])
-                y[i, k] = weight * (y[i, k] - floor - (peak if k == right else ZERO)) * slope
+                y[i, k] = weight * (y[i, k] - floor)
+            y[i, int(target)] = weight * (right - floor - peak)
+        elif net.classifies:
+            for k in range(y.shape[1]):
+                t = floor + (peak if k == int(target) else ZERO)
+                y[i, k] = weight * (y[i, k] - t) * y[i, k] * (ONE - y[i, k])
+        else:
+            y[i, 0] = weight * (np.sign(y[i, 0] - target) if net.loss == ABSOLUTE else y[i, 0] - target)

@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 
 from bpsearch.model.kernels import simd
 from bpsearch.model.kernels.jit import inlined, specialised
-from bpsearch.model.kernels.simd import TILE_ROWS, TILE_VECTORS, copy_tile, product_tile, transpose_tile
-from bpsearch.model.layout import Floats
+from bpsearch.model.kernels.simd import TILE_ROWS, TILE_VECTORS, copy_tile, prefetch, product_tile, transpose_tile
+from bpsearch.model.layout import ALIGNMENT, Floats
+
+_BLOCK = 65_536  # Numbers of the left factor that stay in cache while the columns of the right one go by.
 
 
 def _uncompiled_view(buffer: NDArray[Any], offset: int, shape: tuple[int, ...]) -> NDArray[Any]:
@@ -31,16 +33,20 @@ def _tiled_product(a: Any, b: Any, start: Any, out: Any) -> Any:
     def tiled(a: Floats, b: Floats, start: Floats, out: Floats) -> None:
         n, d = out.shape
         # A few rows left over go one at a time; more are worth a tile that is not full.
-        tall = n - n % TILE_ROWS if n % TILE_ROWS <= 2 else n
-        for j in range(0, d - d % wide, wide):
-            for i in range(0, tall, TILE_ROWS):
-                product_tile(a, b, start, out, i, j, TILE_ROWS, TILE_VECTORS)
-            for i in range(tall, n):
-                product_tile(a, b, start, out, i, j, 1, TILE_VECTORS)
-        for j in range(d - d % wide, d, lanes):
-            for i in range(0, tall, TILE_ROWS):
-                product_tile(a, b, start, out, i, j, TILE_ROWS, 0)
-            for i in range(tall, n):
+        tall, full = n - n % TILE_ROWS if n % TILE_ROWS <= 2 else n, d - d % wide
+        block = max(_BLOCK // (a.shape[1] + 1) // TILE_ROWS, 2) * TILE_ROWS if a.size > _BLOCK else n + 1
+        for first in range(0, tall, block):
+            last = min(first + block, tall)
+            for j in range(0, full, wide):
+                for i in range(first, last, TILE_ROWS):
+                    product_tile(a, b, start, out, i, j, TILE_ROWS, TILE_VECTORS)
+            for j in range(full, d, lanes):
+                for i in range(first, last, TILE_ROWS):
+                    product_tile(a, b, start, out, i, j, TILE_ROWS, 0)
+        for i in range(tall, n):
+            for j in range(0, d - d % (4 * lanes), 4 * lanes):
+                product_tile(a, b, start, out, i, j, 1, 4)
+            for j in range(d - d % (4 * lanes), d, lanes):
                 product_tile(a, b, start, out, i, j, 1, 0)
 
     return tiled
@@ -87,3 +93,18 @@ def copy(source: Floats, out: Floats) -> None:
 def fill(out: Floats, value: Any) -> None:
     for i in range(len(out)):
         out[i] = value
+
+
+def _prefetching(array: Any, row: Any) -> Any:
+    def lines(array: NDArray[Any], row: int) -> None:
+        width = array.strides[0] // array.itemsize
+        for j in range(0, min(width, 8 * ALIGNMENT), ALIGNMENT):  # The processor spots a longer run by itself.
+            prefetch(array, row * width + j)
+        prefetch(array, row * width + width - 1)
+
+    return lines
+
+
+@specialised(_prefetching)
+def fetch_ahead(array: NDArray[Any], row: int) -> None:
+    """A hint that this row will soon be read, which NumPy has no use for."""

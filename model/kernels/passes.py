@@ -10,7 +10,7 @@ becomes the slope and then `dz`, and `x` becomes `dx`, which is the layer below'
 from typing import Any
 
 from bpsearch.model.kernels.blocks import activate, add_shared_columns, gate, maxout, multiply
-from bpsearch.model.kernels.jit import kernel
+from bpsearch.model.kernels.jit import stage
 from bpsearch.model.kernels.losses import output_units
 from bpsearch.model.kernels.matrices import product, transpose, view
 from bpsearch.model.kernels.records import GATED, MAXOUT, RESIDUAL, Backward, Net
@@ -20,7 +20,7 @@ NOISE_WINDOWS = 1021
 """Dropout reads a window of a fixed pool, which is far cheaper than drawing numbers. Rows are shuffled against it."""
 
 
-@kernel
+@stage
 def forward(net: Net, parameters: Floats, n: int, noise: Floats, step: int) -> None:
     """From the embedded batch to the outputs, which are left in the last layer's `z`."""
     for depth in range(len(net.layers)):
@@ -37,7 +37,7 @@ def forward(net: Net, parameters: Floats, n: int, noise: Floats, step: int) -> N
             _hidden_units(net, layer, x, noise[window:])
 
 
-@kernel
+@stage
 def _hidden_units(net: Net, layer: Any, x: Floats, noise: Floats) -> None:
     size = len(x) * layer.d_out
     z, out = view(net.scratch, layer.z, (size,)), view(net.scratch, layer.out, (size,))
@@ -56,7 +56,7 @@ def _hidden_units(net: Net, layer: Any, x: Floats, noise: Floats) -> None:
         add_shared_columns(x, view(out, 0, (len(x), layer.d_out)))
 
 
-@kernel
+@stage
 def backward(net: Net, back: Backward, parameters: Floats, n: int, to_inputs: bool) -> None:
     """From the last layer's `dz` to the gradient of every layer, and to the first layer's `dx` if `to_inputs`."""
     for depth in range(len(net.layers) - 1, -1, -1):

@@ -72,6 +72,7 @@ class Plan(NamedTuple):
     epochs: int
     last_epoch: int
     shuffle: bool
+    seed: int
     rate: float
     schedule: int
     rate_decay: float
@@ -79,3 +80,4 @@ class Plan(NamedTuple):
     guide: int  # The loss that picks the best epoch, or -1 to keep the last.
     patience: int
     threshold: float  # Or -1 for none.
+    stop: NDArray[np.bool_]  # Another thread may set this, to end the training within a batch.

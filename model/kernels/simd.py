@@ -61,15 +61,19 @@ class _Matrix:
             self.call("masked.store", ir.VoidType(), value, address, _I32(1), mask)
 
     def call(self, name: str, returns: Any, *arguments: Any) -> Any:
-        signature = ir.FunctionType(returns, [argument.type for argument in arguments])
         name = f"llvm.{name}.{self.suffix}" + (".p0" if name.startswith("masked") else "")
-        return self.builder.call(cgutils.get_or_insert_function(self.builder.module, signature, name), arguments)
+        return _call(self.builder, name, returns, arguments)
 
     def rows(self, first: Any, count: int) -> list[Any]:
         """`count` rows from `first`. Past the end the last row repeats, which is harmless and needs no branch."""
         last = self.builder.sub(self.shape[0], _I64(1))
         wanted = [self.builder.add(first, _I64(offset)) for offset in range(count)]
         return [self.builder.select(self.builder.icmp_signed("<", row, last), row, last) for row in wanted]
+
+
+def _call(builder: Any, name: str, returns: Any, arguments: Any) -> Any:
+    signature = ir.FunctionType(returns, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
 def _matrices(context: Any, builder: Any, signature: Any, values: Any) -> list[_Matrix]:
@@ -147,6 +151,16 @@ def _copy_tile(_: Any, a: Any, out: Any, j: Any) -> Any:
     return types.void(a, out, types.intp), emit
 
 
+def _prefetch(_: Any, array: Any, offset: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
+        arguments = [builder.bitcast(address, cgutils.voidptr_t), _I32(0), _I32(3), _I32(1)]  # Data, to read soon.
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), arguments)
+
+    return types.void(array, types.intp), emit
+
+
+prefetch = intrinsic(_prefetch)
 view = intrinsic(_view)
 product_tile = intrinsic(prefer_literal=True)(_product_tile)
 transpose_tile = intrinsic(_transpose_tile)

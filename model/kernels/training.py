@@ -5,13 +5,16 @@ from numpy.typing import NDArray
 
 from bpsearch.model.encoder import Rows
 from bpsearch.model.kernels.inputs import embed, embed_backward, sum_rises
-from bpsearch.model.kernels.jit import entry
+from bpsearch.model.kernels.jit import entry, kernel
 from bpsearch.model.kernels.losses import output_deltas, total_loss
-from bpsearch.model.kernels.matrices import copy, view
+from bpsearch.model.kernels.matrices import copy, fetch_ahead, view
 from bpsearch.model.kernels.optimisers import apply_gradient, rate_at
 from bpsearch.model.kernels.passes import backward, forward
 from bpsearch.model.kernels.records import Backward, Inputs, Net, Plan, Update
 from bpsearch.model.layout import Floats
+
+Order = NDArray[np.intp]
+_MODULUS = 2**31 - 1
 
 
 @entry
@@ -24,67 +27,28 @@ def run_epochs(
     parameters: Floats,
     train: Rows,
     validation: Rows,
-    rng: np.random.Generator,
-    stop: NDArray[np.bool_],
-    in_order: NDArray[np.intp],
-    order: NDArray[np.intp],
+    order: Order,
     losses: NDArray[np.float64],
     kept: Floats,
 ) -> tuple[int, int]:
     """Train, leave the parameters to keep in `kept`, and return the number of epochs run and the epoch kept.
 
-    `losses[epoch]` gets the summed training and validation losses, where epoch 0 is the untrained network. The loop
-    ends early on a loss that is not finite, and within one batch of another thread setting `stop[0]`.
+    `order` has two rows that count from 0, of which the first gets shuffled. `losses[epoch]` gets the summed training
+    and validation losses, where epoch 0 is the untrained network. A loss that is not finite ends the loop.
     """
-    n, n_outputs, outputs = len(order), net.layers[-1].d_out, net.layers[-1].z
-    n_steps = plan.epochs * ((n + plan.batch_size - 1) // plan.batch_size)
-    learns_inputs = inputs.scale >= 0 or inputs.pieces < len(parameters)
+    shuffled, in_order = order[0, : len(train.targets)], order[1]
     scored = update.average if len(update.average) else parameters
-    step, best, best_epoch = 0, np.inf, 0
-
+    state, best, best_epoch = plan.seed, np.inf, 0
     for epoch in range(plan.last_epoch + 1):
         if epoch > 0:
-            for i in range(n - 1 if plan.shuffle else 0, 0, -1):
-                j = int(rng.random() * (i + 1))
-                order[i], order[j] = order[j], order[i]
-            for start in range(0, n, plan.batch_size):
-                if stop[0]:
-                    return epoch, best_epoch
-                batch = view(order, start, (min(plan.batch_size, n - start),))
-                y = view(net.scratch, outputs, (len(batch), n_outputs))
-                sum_rises(inputs, parameters)
-                embed(net, inputs, parameters, train, batch)
-                forward(net, parameters, len(batch), back.noise, step)
-                losses[epoch, 0] += total_loss(net.loss, net.classifies, y, train, batch)
-                output_deltas(net, back.smoothing, y, train, batch)
-                backward(net, back, parameters, len(batch), learns_inputs)
-                if learns_inputs:
-                    embed_backward(net, inputs, parameters, train, batch, back.gradient)
-                apply_gradient(
-                    update, parameters, back.gradient, rate_at(plan, epoch - 1, (step + 0.5) / n_steps), step
-                )
-                step += 1
-
-        # The threshold rule needs the training loss of the finished pass, not the one gathered along the way.
-        guide = 0.0
-        sum_rises(inputs, scored)
-        for split in range(0 if plan.threshold >= 0 else 1, 2 if epoch > 0 else 1):
-            rows, total = validation if split else train, 0.0
-            for start in range(0, len(rows.targets), plan.capacity):
-                if stop[0]:
-                    return epoch, best_epoch
-                batch = view(in_order, start, (min(plan.capacity, len(rows.targets) - start),))
-                y = view(net.scratch, outputs, (len(batch), n_outputs))
-                embed(net, inputs, scored, rows, batch)
-                forward(net, scored, len(batch), view(back.noise, 0, (0,)), step)
-                total += total_loss(net.loss, net.classifies, y, rows, batch)
-                if split and plan.guide >= 0:
-                    guide += total_loss(plan.guide, net.classifies, y, rows, batch)
-            losses[epoch, split] = total
-
+            state = _shuffle(shuffled, state) if plan.shuffle else state
+            losses[epoch, 0], _ = _pass(net, inputs, back, update, plan, parameters, train, shuffled, epoch)
+        if plan.threshold >= 0:  # This rule needs the loss of the finished network, not one gathered along the way.
+            losses[epoch, 0], _ = _pass(net, inputs, back, update, plan, scored, train, in_order, np.intp(0))
         if epoch == 0:
             continue
-        if not np.isfinite(losses[epoch, 0] + losses[epoch, 1]):
+        losses[epoch, 1], guide = _pass(net, inputs, back, update, plan, scored, validation, in_order, np.intp(0))
+        if plan.stop[0] or not np.isfinite(losses[epoch, 0] + losses[epoch, 1]):
             return epoch, best_epoch
         if guide <= best:
             best, best_epoch = guide, epoch
@@ -92,3 +56,58 @@ def run_epochs(
         if epoch - best_epoch >= plan.patience or abs(losses[epoch, 0] - losses[epoch - 1, 0]) < plan.threshold:
             return epoch, best_epoch
     return plan.last_epoch, best_epoch
+
+
+@kernel
+def _pass(
+    net: Net,
+    inputs: Inputs,
+    back: Backward,
+    update: Update,
+    plan: Plan,
+    parameters: Floats,
+    rows: Rows,
+    order: Order,
+    epoch: int,
+) -> tuple[float, float]:
+    """Go through the rows once, and return their summed loss and guide. Epoch 0 only scores; the others learn."""
+    n_rows, size = len(rows.targets), plan.batch_size if epoch else plan.capacity
+    n_batches = (n_rows + size - 1) // size
+    learns_inputs = inputs.scale >= 0 or inputs.pieces < len(parameters)
+    noise = back.noise[: len(back.noise) if epoch else 0]
+    loss = guide = 0.0
+    for i in range(n_batches):
+        if plan.stop[0]:
+            break
+        n, step = min(size, n_rows - i * size), max(epoch - 1, 0) * n_batches + i
+        batch, y = view(order, i * size, (n,)), view(net.scratch, net.layers[-1].z, (n, net.layers[-1].d_out))
+        if epoch or i == 0:
+            sum_rises(inputs, parameters)
+        embed(net, inputs, parameters, rows, batch)
+        for upcoming in range((i + 1) * size, min((i + 2) * size, n_rows)):  # Shuffled rows are rarely in cache.
+            fetch_ahead(rows.numbers, order[upcoming])
+            fetch_ahead(rows.targets, order[upcoming])
+            fetch_ahead(rows.weights, order[upcoming])
+        forward(net, parameters, n, noise, step)
+        loss += total_loss(net.loss, net.classifies, y, rows, batch)
+        if epoch:
+            output_deltas(net, back.smoothing, y, rows, batch)
+            backward(net, back, parameters, n, learns_inputs)
+            if learns_inputs:
+                embed_backward(net, inputs, parameters, rows, batch, back.gradient)
+            rate = rate_at(plan, epoch - 1, (step + 0.5) / (plan.epochs * n_batches))
+            apply_gradient(update, parameters, back.gradient, rate, step)
+        elif plan.guide >= 0:
+            guide += total_loss(plan.guide, net.classifies, y, rows, batch)
+    return loss, guide
+
+
+@kernel
+def _shuffle(order: Order, state: int) -> int:
+    """Fisher and Yates's shuffle on Park and Miller's generator, which is several times faster here than NumPy's."""
+    for i in range(len(order) - 1, 0, -1):
+        state *= 48_271
+        state = (state & _MODULUS) + (state >> 31)  # The remainder, without a division.
+        j = (state & _MODULUS) * (i + 1) >> 31
+        order[i], order[j] = order[j], order[i]
+    return state
