@@ -37,40 +37,44 @@ TEXTBOOK = Recipe(
 
 
 def modern(n_rows: int, classifies: bool) -> Recipe:
-    batch_size = 32 if n_rows < 500 else 64 if n_rows < 5000 else 128 if n_rows < 100_000 else 256
     standard = {
-        "hidden_layers": 3,
+        "hidden_layers": 2,
         "units": 128,
         "activation": "silu",
+        "block": "residual",
         "embedding": "piecewise",
-        "bins": 48,
+        "bins": 64,
         "input_scale": True,
-        "label_smoothing": 0.05 if classifies else 0.0,
+        "label_smoothing": 0.03 if classifies else 0.0,
         "dropout": 0.1,
-        "learning_rate": 0.01,
-        "weight_decay": 0.2,
-        "warmup": 0.03,
-        "averaging": 0.05,
-        "batch_size": batch_size,
+        "learning_rate": 0.012,
+        "weight_decay": 0.1,
+        "warmup": 0.05,
+        "averaging": 0.04,
+        "batch_size": 32 if n_rows < 1000 else 64 if n_rows < 8000 else 128 if n_rows < 100_000 else 256,
         "epochs": 256,
         "patience": 0.3,
     }
     searched: dict[str, Dimension] = {
         "hidden_layers": Range(0, 4),
-        "units": Range(16, 512, log=True, step=16),
+        "units": Range(16, 384, log=True, step=16),
         "activation": Choices(("silu", "relu")),
-        "block": Choices(("plain", "residual")),
         "embedding": Choices(("piecewise", "none")),
         "bins": Range(2, 64, log=True),
-        "dropout": Range(0.0, 0.5),
-        "learning_rate": Range(0.001, 0.04, log=True),
-        "weight_decay": Range(0.01, 3.0, log=True),
+        "dropout": Range(0.0, 0.4),
+        "learning_rate": Range(0.002, 0.025, log=True),
+        "weight_decay": Range(0.01, 1.0, log=True),
         "epochs": Range(16, 512, log=True),
     }
+    # The linear baseline, a tiny network, and then sharp and smooth, lightly and heavily regularised ones in turn.
     starts: list[dict[str, Any]] = [
         {"hidden_layers": 0, "embedding": "none", "epochs": 32},
-        {"hidden_layers": 1, "units": 16, "embedding": "none", "dropout": 0.0, "epochs": 64},
-        {"hidden_layers": 2, "units": 64},
-        {},
+        {"hidden_layers": 1, "units": 16, "bins": 8, "dropout": 0.0, "epochs": 32},
+        {"hidden_layers": 3, "units": 96, "dropout": 0.15, "weight_decay": 0.2},
+        {"hidden_layers": 3, "units": 256, "embedding": "none", "dropout": 0.05},
+        {"units": 192, "activation": "relu", "dropout": 0.25, "learning_rate": 0.005, "weight_decay": 0.03},
+        {"hidden_layers": 3, "units": 256, "bins": 4, "dropout": 0.05},
+        {"units": 128, "bins": 8, "dropout": 0.35, "learning_rate": 0.004, "weight_decay": 0.5, "epochs": 48},
+        {"units": 256, "activation": "relu", "bins": 32, "dropout": 0.03, "learning_rate": 0.005, "weight_decay": 0.04},
     ]
     return Recipe(standard, searched, starts)

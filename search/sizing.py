@@ -10,12 +10,12 @@ from bpsearch.search.space import Space
 
 MAX_PARAMETERS = 50_000_000
 """The limit on a network's size where the user sets none."""
-FIRST_ALLOWANCE = 5e9
-"""Multiply-adds for each network of the first trials: about a twentieth of a second."""
-GROWTH = 0.7
-"""A trial may cost this share of all the trials that it can see, so that no one trial eats the budget."""
+FIRST_ALLOWANCE = 1.2e10
+"""Multiply-adds for each network of the first trials: about a tenth of a second."""
+GROWTH = 1.0
+"""A trial may cost this many times as much as all the trials that it can see, so that no one trial eats the budget."""
 MIN_EPOCHS = 4
-MIN_STEPS = 1500
+MIN_STEPS = 2500
 """A network that could not afford this many updates is made narrower, since it would end half trained."""
 
 
