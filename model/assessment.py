@@ -80,13 +80,15 @@ def _bootstrap(metric: Metric, outcome: Outcome, score: float, clusters: NDArray
         return math.nan, math.nan
     cost = outcome.outputs.size if outcome.positive is None and metric.guide == "log" else len(order)
     drawn = min(len(starts), max(_MIN_CLUSTERS, len(starts) * _MAX_CELLS // cost))
+    needs_positives = metric.measure is metrics.f1 and outcome.positive is not None  # Without any, F1 is always 0.
     scores = []
     for _ in range(_RESAMPLES):
         chosen = rng.integers(len(starts), size=drawn)
         ends = np.cumsum(sizes[chosen])
         places = np.arange(ends[-1]) + np.repeat(starts[chosen] - ends + sizes[chosen], sizes[chosen])
         sample = outcome.take(order[places])
-        scores.append(metric.measure(sample) if sample.weights.any() else math.nan)
+        telling = sample.weights[sample.actual == sample.positive] if needs_positives else sample.weights
+        scores.append(metric.measure(sample) if telling.any() else math.nan)
     # Percentiles of few clusters are too narrow. n / (n - 2) is close to the widening that Student's t calls for.
     stretch = math.sqrt(drawn / len(starts)) * len(starts) / (len(starts) - 2)
     low, high = (np.nanquantile([score, *scores], (0.025, 0.975)) - score) * stretch

@@ -1,0 +1,208 @@
+import csv
+import io
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from samples import columns, run, write_csv, write_study
+
+from bpsearch.cli import main
+from bpsearch.cli.console import cell
+from bpsearch.cli.summaries import print_summary
+
+PICKS = ["best", "ensemble", "smallest"]
+
+
+def labelled(n=240, seed=0):
+    table = columns(n=n, seed=seed)
+    return table | {"y": ["007" if y == "yes" else "-1" for y in table["y"]], "id": [f"{k:04}" for k in range(n)]}
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("finished")
+    write_csv(folder / "table.csv", labelled())
+    write_csv(folder / "validation.csv", labelled(80, seed=1))
+    data = {"validation": "validation.csv", "ignore": ["id"], "positive": "007"}
+    return folder, run(write_study(folder, data=data, search={"trials": 6, "metric": "f1"}))
+
+
+@pytest.fixture
+def command(finished, tmp_path, monkeypatch, capsys):
+    """Runs a command in this process, beside a copy of the finished study."""
+    shutil.copytree(finished[0], tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+
+    def command(*arguments, code=0):
+        monkeypatch.setattr(sys, "argv", ["bpsearch", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        output = capsys.readouterr()
+        assert ended.value.code == code, output
+        return output
+
+    command("export", "study.toml", "-o", "m.safetensors")
+    return command
+
+
+def rows(output):
+    return list(csv.DictReader(io.StringIO(output.out)))
+
+
+def f1(actual, predictions):
+    actual, predicted = np.array(actual) == "007", np.array([row["prediction"] == "007" for row in predictions])
+    return 2 * (actual & predicted).sum() / (actual.sum() + predicted.sum())
+
+
+@pytest.mark.parametrize("pick", PICKS)
+def test_an_export_and_an_audit_reproduce_the_stored_scores(command, finished, pick):
+    stored = finished[1].picks()[pick]
+    command("export", "results.db", "-o", "m.safetensors", "--pick", pick)
+    predicted = rows(command("predict", "m.safetensors", "validation.csv"))
+    evaluated = json.loads(command("evaluate", "m.safetensors", "validation.csv", "--json").out)
+    audited = rows(command("audit", "study.toml", "--pick", pick))
+    assert f1(labelled(80, seed=1)["y"], predicted) == pytest.approx(stored["validation"])
+    assert (evaluated["metric"], evaluated["score"]) == ("f1", pytest.approx(stored["validation"]))
+    assert f1([row["y"] for row in audited], audited) == pytest.approx(stored["test"])
+    assert [float(row["a"]) for row in audited] == [labelled()["a"][int(row["id"])] for row in audited]
+
+
+def test_a_row_predicts_the_same_alone_with_its_columns_in_any_order(command, tmp_path):
+    batch = rows(command("predict", "m.safetensors", "table.csv", "--keep", "id"))
+    assert list(batch[0]) == ["id", "prediction", "probability_-1", "probability_007"]
+    assert {row["prediction"] for row in batch} == {"-1", "007"}
+    for k in (0, labelled()["b"].index(None), 239):
+        write_csv(tmp_path / "one.csv", {name: [values[k]] for name, values in reversed(labelled().items())})
+        assert rows(command("predict", "m.safetensors", "one.csv", "--keep", "id")) == [batch[k]]
+
+
+def test_surprising_cells_are_counted_and_formulas_stay_text(command, tmp_path):
+    write_csv(tmp_path / "new.csv", labelled(2) | {"a": [None, 1], "colour": ["pink", "=1+1"]})
+    output = command("predict", "m.safetensors", "new.csv", "--keep", "colour")
+    assert [row["colour"] for row in rows(output)] == ["pink", "'=1+1"]
+    assert "a: 1 cell is missing" in output.err and "colour: 2 cells are of a category" in output.err
+
+
+def test_reading_options_settle_an_ambiguous_file(command, tmp_path):
+    (tmp_path / "plain.csv").write_text("a,b,colour,town\n1.234,50,red,t1\n")
+    (tmp_path / "other.csv").write_text("a!b!colour!town\n1,234!50!red!t1\n")
+    other = command("predict", "m.safetensors", "other.csv", "--separator", "!", "--decimal", ",")
+    assert other.out == command("predict", "m.safetensors", "plain.csv").out
+
+
+def test_evaluate_takes_row_weights(command, tmp_path):
+    write_csv(tmp_path / "weighted.csv", labelled() | {"w": [2] * 40 + [0] * 200})
+    expected = f1(labelled()["y"][:40], rows(command("predict", "m.safetensors", "table.csv"))[:40])
+    output = command("evaluate", "m.safetensors", "weighted.csv", "--weight", "w").out
+    assert output.startswith(f"f1 {expected:.4f} (95% interval ") and "For 007: precision" in output
+
+
+def test_predictions_replace_only_predictions(command, tmp_path):
+    for _ in range(2):
+        command("predict", "m.safetensors", "table.csv", "-o", "out.csv", "--keep", "id")
+    assert "--force" in command("predict", "m.safetensors", "table.csv", "-o", "validation.csv", code=2).err
+    command("predict", "m.safetensors", "table.csv", "-o", "validation.csv", "--keep", "id", "--force")
+    assert (tmp_path / "validation.csv").read_text() == (tmp_path / "out.csv").read_text()
+
+
+def test_show_describes_a_model_file_a_pick_and_a_trial(command, finished):
+    facts = json.loads(command("show", "m.safetensors", "--json").out)
+    assert [column["name"] for column in facts["inputs"]] == ["a", "b", "colour", "town"]
+    assert (facts["labels"], facts["positive"]) == (["-1", "007"], "007")
+    assert facts["threshold"] == finished[1].picks()["best"]["threshold"]
+    assert "From: study study, pick best" in command("show", "m.safetensors").out
+    assert f"Trial {facts['origin']['trial']}, complete" in command("show", "study.toml").out
+    assert len(json.loads(command("show", "results.db", "--trial", 0, "--json").out)["networks"]) == 2
+
+
+def test_the_leaderboard_ranks_filters_and_marks(command):
+    ranked = json.loads(command("leaderboard", "study.toml", "--state", "complete", "--json").out)
+    front = json.loads(command("leaderboard", "study.toml", "--front", "--json").out)
+    assert ranked == sorted(ranked, key=lambda trial: -trial["score_mean"])
+    assert front == [t for k, t in enumerate(ranked) if all(t["n_parameters"] < u["n_parameters"] for u in ranked[:k])]
+    output = command("leaderboard", "study.toml", "-n", 1)
+    heading, top = (line.split() for line in output.out.splitlines())
+    assert (heading[4], top[4], top[9:]) == ("f1", cell(ranked[0]["score_mean"]), ranked[0]["picks"])
+    assert "1 of 6 trials" in output.err
+
+
+def test_a_query_prints_a_table_csv_or_json(command):
+    sql = "SELECT '=[b]' AS word, count(*) AS trials, NULL AS gap, -0.5 AS half FROM leaderboard"
+    assert command("query", "study.toml", sql).out == "word  trials  gap     half\n=[b]       6       -0.5000\n"
+    assert command("query", "study.toml", sql, "--csv").out == "word,trials,gap,half\n'=[b],6,,-0.5\n"
+    document = json.loads(command("query", "study.toml", sql, "--json").out)
+    assert document == [{"word": "=[b]", "trials": 6, "gap": None, "half": -0.5}]
+    assert command("query", "study.toml", "SELECT pick FROM picks WHERE 0").out == "pick\n"
+
+
+def test_a_query_says_when_it_mixes_studies(command, tmp_path):
+    run(write_study(tmp_path, file="other.toml", search={"trials": 1}))
+    assert "WHERE study = 'other'" in command("query", "other.toml", "SELECT * FROM picks").err
+    assert [line.split()[0] for line in command("studies").out.splitlines()] == ["study", "study", "other"]
+
+
+def test_the_summary_gives_each_pick_beside_the_baselines(finished, capsys):
+    print_summary(finished[1], "study.toml")
+    text = capsys.readouterr().out
+    lines = {line.split()[0]: line for line in text.splitlines() if line}
+    for name, pick in finished[1].picks().items():
+        assert lines[name].endswith("{validation:.4f}  {test:.4f}  {test_low:.4f} to {test_high:.4f}".format(**pick))
+    assert "always 007" in lines["baseline"]
+    assert "optimistic" in text and "for 007 on the test rows: precision" in text and "bpsearch export" in text
+
+
+def test_init_writes_a_study_that_check_reads(command):
+    command("init", "table.csv", "--target", "Y")
+    facts = json.loads(command("check", "table.toml", "--json").out)
+    assert (facts["rows"], facts["task"], facts["target"]) == (240, "classification", "y")
+    assert [column["role"] for column in facts["columns"]][:5] == ["numeric"] * 2 + ["categorical"] * 2 + ["target"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("check table.csv", "not a valid study file"),
+        ("export study.toml -o x.safetensors --pick bets", "Did you mean 'best'?"),
+        ("export study.toml -o x.safetensors --pick best --trial 0", "not both"),
+        ("show m.safetensors --pick ensemble", "do not apply"),
+        ("show results.db --trial 99", "has no trial 99"),
+        ("query results.db SELECT(1) --study stuyd", "Did you mean 'study'?"),
+        ("query results.db VACUUM", "only reads"),
+        ("predict m.safetensors table.csv -o x.csv --encoding klingon", "--encoding: 'klingon' is not"),
+        ("predict m.safetensors table.csv -o x.csv --keep colur", "Did you mean 'colour'?"),
+        ("predict m.safetensors table.csv -o table.csv --force", "is an input"),
+    ],
+)
+def test_bad_input_exits_2_and_changes_nothing(command, tmp_path, arguments, words):
+    def contents():
+        return {path.name: path.read_bytes() for path in tmp_path.iterdir() if ".db-" not in path.name}
+
+    before = contents()
+    assert words in command(*arguments.split(), code=2).err
+    assert contents() == before
+
+
+def test_reading_results_imports_neither_numba_nor_optuna(command):
+    script = """
+import sys
+from bpsearch.cli import app
+for arguments in sys.argv[1:]:
+    app(arguments.split(), standalone_mode=False)
+assert not {"numba", "optuna"} & sys.modules.keys()
+"""
+    commands = ["--help", "studies", "leaderboard study.toml", "show study.toml", "query study.toml SELECT(1)"]
+    commands += ["export study.toml -o m.safetensors", "show m.safetensors"]
+    subprocess.run([sys.executable, "-c", script, *commands], check=True, stdout=subprocess.DEVNULL)
+
+
+def test_numbers_keep_four_digits():
+    assert [cell(x) for x in (0.5, 0.000123456, 45.678, 9999.9, 1e20)] == [
+        "0.5000",
+        "0.0001235",
+        "45.68",
+        "10000",
+        "1e+20",
+    ]

@@ -1,0 +1,41 @@
+import re
+from pathlib import Path
+
+import pytest
+from typer.main import get_command
+
+from bpsearch.cli import app
+from bpsearch.model.metrics import METRICS
+from bpsearch.search.settings import DataSettings, SearchSettings, Settings, SpaceSettings
+
+
+def sections(page, level):
+    """The text under each heading of this level."""
+    text = (Path(__file__).parents[3] / "docs" / page).read_text("utf-8")
+    parts = re.split(rf"(?m)^{'#' * level} (.*)$", text)
+    return {heading.strip("`"): body for heading, body in zip(parts[1::2], parts[2::2], strict=True)}
+
+
+def first_column(text):
+    return sorted(name for cell in re.findall(r"(?m)^\| (.*?) \|", text) for name in re.findall(r"`(\w+)`", cell))
+
+
+def test_each_command_is_documented_with_exactly_its_options():
+    documented = {name: set(re.findall(r"--[a-z-]+[a-z]", text)) for name, text in sections("commands.md", 3).items()}
+    assert documented == {
+        name: {option for parameter in command.params for option in parameter.opts if option.startswith("--")}
+        for name, command in get_command(app).commands.items()
+    }
+
+
+@pytest.mark.parametrize(
+    ("heading", "model"),
+    [("Top level", Settings), ("[data]", DataSettings), ("[search]", SearchSettings), ("[space]", SpaceSettings)],
+)
+def test_each_study_key_is_documented_once(heading, model):
+    keys = model.model_fields.keys() - {"data", "search", "space"}
+    assert first_column(sections("study-file.md", 2)[heading]) == sorted(keys)
+
+
+def test_each_metric_is_documented():
+    assert first_column(sections("scores.md", 2)["Metrics"]) == sorted(["metric", *METRICS])

@@ -1,0 +1,136 @@
+import numpy as np
+import pytest
+from samples import columns, write_csv
+
+from bpsearch.model.errors import InputError
+from bpsearch.search.preparation import Preparation
+from bpsearch.search.study_file import load_settings
+
+DAYS = (np.datetime64("2020-01-01") + np.arange(240) // 3).astype(str).tolist()
+
+
+@pytest.fixture
+def prepare(tmp_path):
+    def prepare(train, networks=4, seed=0, **data):
+        data = {"train": train, "target": "y", "validation": 0.25, "test": 0.2} | data
+        files = {key: write_csv(tmp_path / f"{key}.csv", table) for key, table in data.items() if type(table) is dict}
+        return Preparation(load_settings({"seed": seed, "data": data | files, "search": {"networks": networks}}))
+
+    return prepare
+
+
+def parts(study, fold=0):
+    return [part.rows for part in (*study.dataset.folds[fold], study.dataset.test)]
+
+
+def some(table, rows):
+    return {name: values[rows] for name, values in table.items()}
+
+
+@pytest.mark.parametrize("validation", [0.25, "folds"])
+@pytest.mark.parametrize("task", ["multiclass", "regression"])
+def test_parts_share_no_row_and_keep_the_files_order(prepare, task, validation):
+    study = prepare(columns(task), validation=validation)
+    for fold in range(study.problem.folds):
+        assert [len(rows) for rows in parts(study, fold)] == [144, 48, 48]
+        assert sorted(np.concatenate(parts(study, fold))) == list(range(240))
+        assert all((np.diff(rows) > 0).all() for rows in parts(study, fold))
+
+
+@pytest.mark.parametrize("validation", [0.25, "folds"])
+def test_each_part_has_its_share_of_each_class(prepare, validation):
+    labels = np.random.default_rng(0).permutation(["a"] * 180 + ["b"] * 40 + ["c"] * 20)
+    study = prepare(columns() | {"y": labels}, validation=validation)
+    counts = [np.unique(labels[rows], return_counts=True)[1].tolist() for rows in parts(study)]
+    assert counts == [[108, 24, 12], [36, 8, 4], [36, 8, 4]]
+
+
+def test_folds_validate_on_every_row_once(prepare):
+    dataset = prepare(columns(), networks=5, validation="folds").dataset
+    assert len(dataset.folds) == 5
+    assert sorted(np.concatenate([held.rows for _, held in dataset.folds])) == dataset.seen.rows.tolist()
+
+
+def test_only_the_split_seed_moves_the_test_rows(prepare):
+    first = parts(prepare(columns()))[2].tolist()
+    assert parts(prepare(columns(), seed=1, validation="folds", ignore="a"))[2].tolist() == first
+    assert parts(prepare(columns(), split_seed=1))[2].tolist() != first
+
+
+@pytest.mark.parametrize("validation", [0.25, "folds"])
+def test_a_group_stays_on_one_side(prepare, validation):
+    study, towns = prepare(columns(), group="town", validation=validation), np.array(columns()["town"])
+    assert "town" in study.problem.table.names("ignored")
+    for fold in range(study.problem.folds):
+        assert [len(set(towns[rows])) for rows in parts(study, fold)] == [18, 6, 6]
+
+
+@pytest.mark.parametrize(
+    ("days", "data"),
+    [
+        (DAYS, {}),
+        (DAYS[::-1], {}),
+        (DAYS[::3] * 3, {}),
+        (np.random.default_rng(0).permutation(DAYS), {"order_by": "day"}),
+    ],
+    ids=["sorted", "newest first", "by shop and then date", "stated"],
+)
+def test_ordered_splits_hold_out_later_dates(prepare, days, data):
+    study = prepare(columns("regression") | {"day": days}, **data)
+    train, validation, test = (sorted(np.array(days)[rows]) for rows in parts(study))
+    assert (study.problem.split, len(validation), len(test)) == ("ordered by day", 48, 48)
+    assert train[-1] < validation[0] and validation[-1] < test[0]
+    assert any('split = "random"' in note for note in study.problem.notes) == (not data)
+
+
+def test_the_user_can_choose_the_kind_of_split(prepare):
+    assert prepare(columns() | {"day": DAYS}, split="random").problem.split == "random, stratified"
+    assert parts(prepare(columns(), split="ordered"))[2].tolist() == list(range(192, 240))
+
+
+def test_files_are_used_whole(prepare):
+    study = prepare(columns(), validation=columns(n=50, seed=1), test=columns(n=70, seed=2))
+    assert study.problem.sizes == {"train": 240, "validation": 50, "test": 70}
+    assert len(study.dataset.all_but_test()) == 290
+
+
+@pytest.mark.parametrize("key", ["validation", "test"])
+@pytest.mark.parametrize(
+    ("train", "rows"),
+    [(columns(), slice(None)), (columns(), slice(90, 0, -1)), ({"a": [1, 2, 3] * 40, "y": [0, 1] * 60}, slice(None))],
+    ids=["same", "some", "same, of few distinct rows"],
+)
+def test_a_file_that_repeats_the_training_file_is_refused(prepare, key, train, rows):
+    with pytest.raises(InputError, match=f"100% of the {key} rows repeat training rows") as raised:
+        prepare(train, **{key: some(train, rows)})
+    assert raised.value.key == f"data.{key}"
+
+
+def test_a_few_repeats_are_counted(prepare):
+    test = {name: values[:7] + columns(n=43, seed=1)[name] for name, values in columns().items()}
+    assert "7 of 50 test rows equal a training or validation row." in prepare(columns(), test=test).problem.notes
+
+
+def test_a_file_may_not_share_a_group_with_training(prepare):
+    test = columns(n=3, seed=1)
+    assert len(prepare(columns(), group="town", test=test | {"town": ["u", "v", "w"]}).dataset.test) == 3
+    with pytest.raises(InputError, match="test and training files both hold town 't7'"):
+        prepare(columns(), group="town", test=test | {"town": ["u", "t7", "w"]})
+
+
+@pytest.mark.parametrize(
+    ("table", "data", "words"),
+    [
+        (columns(), {"validation": columns(seed=1), "test": columns(seed=1)}, "test rows repeat validation rows"),
+        (columns(), {"validation": "folds", "networks": 1}, "at least 2 networks"),
+        (columns(), {"validation": "folds", "group": "colour"}, "too few values of colour for 4 folds"),
+        (columns() | {"day": DAYS}, {"validation": "folds"}, "Folds would validate on rows earlier"),
+        (columns() | {"y": ["no"] * 239 + ["yes"]}, {}, "validation rows hold only the class 'no'"),
+        (columns() | {"y": [2.5] * 240}, {}, "nothing to learn"),
+        (columns("regression") | {"y": [1e300, *range(239)]}, {}, "too large"),
+        (columns("regression", n=3), {}, r"training rows \(1\) all have the same y"),
+    ],
+)
+def test_a_split_that_cannot_work_names_the_cause(prepare, table, data, words):
+    with pytest.raises(InputError, match=words):
+        prepare(table, **data)
