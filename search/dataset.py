@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from bpsearch.model.errors import InputError
 from bpsearch.model.features import Features
 from bpsearch.model.objective import Truth
+from bpsearch.search.chronology import sorting_date
 from bpsearch.search.fingerprints import Hashes, fingerprint, row_hashes
 from bpsearch.search.settings import FOLDS, Settings
-from bpsearch.search.splits import Indices, OrderedSplitter, RandomSplitter, sorting_date
+from bpsearch.search.splits import Indices, OrderedSplitter, RandomSplitter
 from bpsearch.storage.tables import Table, read_like, read_table
 
 VALIDATION_FRACTION = 0.2
@@ -97,7 +98,7 @@ class Dataset:
         if data.order_by:
             return OrderedSplitter(table.extra["order_by"]), f"ordered by {data.order_by}"
         splits_it = "validation" not in self.tables or ("test" not in self.tables and data.test)
-        if data.split != "random" and not data.group and (date := sorting_date(table)):
+        if data.split != "random" and not data.group and (date := sorting_date(table, data)):
             if splits_it and not data.split:
                 self.notes.append(
                     f"The rows are sorted by {date[0]}, so validation and test rows are the latest ones. "

@@ -6,13 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bpsearch.model.encoder import DAY
-from bpsearch.storage.tables import Table
-
 Indices = NDArray[np.intp]
-
-_MIN_DATE_STEPS = 10
-_SORTED_SHARE = 0.9  # Below 1, so that a table sorted by shop and then by date counts too.
 
 
 @dataclass(frozen=True)
@@ -67,20 +61,3 @@ class OrderedSplitter:
         later = len(rows) - np.cumsum(counts)[:-1]
         held = self.times[rows] > times[np.abs(later - fraction * len(rows)).argmin()]
         return rows[~held], rows[held]
-
-
-def sorting_date(table: Table) -> tuple[str, NDArray[np.float64]] | None:
-    """The first date column that the table is sorted by, either way, and each row's date."""
-    for name, column in zip(table.schema.names("numeric", "date"), table.features.numbers.T, strict=True):
-        if name not in table.schema.names("date"):
-            continue
-        known = np.flatnonzero(~np.isnan(column))
-        steps = np.sign(np.diff(column[known]))
-        steps = steps[steps != 0]
-        if len(steps) < _MIN_DATE_STEPS:
-            continue
-        # A time of day also rises from row to row, but starts again every midnight.
-        if abs(steps.mean()) >= (2 * _SORTED_SHARE - 1 if np.ptp(column[known]) >= DAY else 1):
-            # A row without a date goes with the one before it.
-            return name, column[known[np.maximum(np.searchsorted(known, np.arange(len(column)), "right") - 1, 0)]]
-    return None

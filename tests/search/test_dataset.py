@@ -83,6 +83,14 @@ def test_ordered_splits_hold_out_later_dates(prepare, days, data):
     assert any('split = "random"' in note for note in study.problem.notes) == (not data)
 
 
+def test_a_date_orders_the_split_though_it_is_ignored_or_has_few_values(prepare):
+    table = columns() | {"day": np.repeat(DAYS[::48], 48)}
+    table["y"][0] = None
+    study = prepare(table, ignore=["town", "a", "day"])
+    assert study.problem.split == "ordered by day"
+    assert [len(rows) for rows in parts(study)] == [143, 48, 48]
+
+
 def test_the_user_can_choose_the_kind_of_split(prepare):
     assert prepare(columns() | {"day": DAYS}, split="random").problem.split == "random, stratified"
     assert parts(prepare(columns(), split="ordered"))[2].tolist() == list(range(192, 240))

@@ -1,0 +1,61 @@
+"""Notices that a table is sorted by date, where a random split would flatter a forecast."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpsearch.model.encoder import DAY
+from bpsearch.model.errors import InputError
+from bpsearch.search.settings import DataSettings
+from bpsearch.storage.tables import ReadOptions, Table, read_batches, read_table
+
+Dates = tuple[str, NDArray[np.float64]]
+"""A column's name, and each row's seconds since 1970."""
+
+_MIN_ROWS, _MIN_STEPS = 10, 4
+_SORTED_SHARE = 0.9  # Below 1, so that a table sorted by shop and then by date counts too.
+
+
+def sorting_date(table: Table, data: DataSettings) -> Dates | None:
+    """The first date column that the table is sorted by, either way."""
+    for name, column in chain(_input_dates(table), _ignored_dates(table, data)):
+        known = np.flatnonzero(~np.isnan(column))
+        steps = np.sign(np.diff(column[known]))
+        steps = steps[steps != 0]
+        if len(known) < _MIN_ROWS or len(steps) < _MIN_STEPS:
+            continue
+        # A time of day also rises from row to row, but starts again every midnight.
+        if abs(steps.mean()) >= (2 * _SORTED_SHARE - 1 if np.ptp(column[known]) >= DAY else 1):
+            # A row without a date goes with the one before it.
+            return name, column[known[np.maximum(np.searchsorted(known, np.arange(len(column)), "right") - 1, 0)]]
+    return None
+
+
+def _input_dates(table: Table) -> Iterator[Dates]:
+    columns = zip(table.schema.names("numeric", "date"), table.features.numbers.T, strict=True)
+    dates = table.schema.names("date")
+    return ((name, column) for name, column in columns if name in dates)
+
+
+def _ignored_dates(table: Table, data: DataSettings) -> Iterator[Dates]:
+    """Rows are no less alike for their date being left out of the inputs. The first batch shows what to read whole."""
+    if not data.ignore:
+        return
+    for name, first in next(read_batches(data.train, table.schema, data, data.ignore)).kept.items():
+        if _as_dates(first, data) is not None:
+            cells = [
+                cell for batch in read_batches(data.train, table.schema, data, [name]) for cell in batch.kept[name]
+            ]
+            if (dates := _as_dates(cells, data)) is not None:
+                yield name, dates[table.rows]
+
+
+def _as_dates(cells: list[str], data: DataSettings) -> NDArray[np.float64] | None:
+    options = ReadOptions(task="regression", missing=data.missing, date_format=data.date_format)
+    try:
+        table = read_table({"date": cells, "row": np.arange(len(cells))}, "row", options)
+    except InputError:
+        return None
+    return table.features.numbers[:, 0] if table.schema.names("date") else None
