@@ -63,11 +63,11 @@ def time_findings(folder: Path) -> None:
         with Results(settings.database) as results:
             model, dataset = results.study(name).model(), Dataset(settings)
         outcome = model.objective.outcome(model.outputs(dataset.test.features), dataset.test.truth)
-        started = time.thread_time()
+        started = time.process_time()
         describe_errors(outcome)
         groups = column_importance([model], [dataset.folds[0][1]], Stop())
         decision_map(model, dataset.seen, Stop())
-        print(f"findings, {name}: {time.thread_time() - started:.3f} CPU s, {len(groups)} groups of columns")
+        print(f"findings, {name}: {time.process_time() - started:.3f} CPU s, {len(groups)} groups of columns")
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from bpsearch.model.stop import Stop
 from bpsearch.search.dataset import Part
 from bpsearch.search.splits import Indices
 
-WORK = 2.5e9
+WORK = 5e9
 """Multiply-adds for each finding that runs a network."""
 MAX_COUNTED_ROWS, MAX_CELLS, MAX_POINTS = 200_000, 2000, 400
 _CALIBRATION_BINS = 10

@@ -2,7 +2,6 @@
 
 import io
 import re
-import threading
 import warnings
 from collections.abc import Callable
 from functools import wraps
@@ -41,7 +40,6 @@ _STYLE = {
     **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"), INK),
     **dict.fromkeys(("xtick.color", "ytick.color"), GREY),
 }
-_STYLE_LOCK = threading.Lock()  # Matplotlib's settings are global, and the service renders on several threads.
 _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 
 P = ParamSpec("P")
@@ -53,7 +51,7 @@ def chart(draw: Callable[Concatenate[Axes, P], None]) -> Callable[P, Markup]:
     @wraps(draw)
     def svg(*args: P.args, **kwargs: P.kwargs) -> Markup:
         style: list[Any] = ["default", _STYLE | {"svg.hashsalt": draw.__name__}]
-        with _STYLE_LOCK, matplotlib.style.context(style), warnings.catch_warnings():
+        with matplotlib.style.context(style), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
             figure, file = Figure(), io.StringIO()
             draw(figure.add_subplot(), *args, **kwargs)

@@ -14,7 +14,7 @@ from bpsearch.report.drawing import BLUE, GREY, INK, ORANGE, chart, legend, shor
 from bpsearch.storage.database.results import Row
 
 CLASS_COLOURS = [to_hex(colormaps["tab10"](k)) for k in range(10)]
-_MAX_NODES, _MAX_NAMED_LAYERS = 9, 7
+_MAX_NODES, _MAX_NAMED_LAYERS = 11, 7
 
 
 @chart
@@ -31,8 +31,8 @@ def network(axes: Axes, architecture: Architecture) -> None:
         if len(nodes) < widths[x]:
             axes.plot([x] * 3, [-0.25, 0, 0.25], "o", color=colour, markersize=1.6)
     labels = [f"{width:,}\n{name}" for width, name in zip(widths, names, strict=True)]
-    step = -(-len(widths) // _MAX_NAMED_LAYERS)
-    axes.set_xticks(range(len(widths))[::step], labels[::step])
+    named = np.linspace(0, len(widths) - 1, min(len(widths), _MAX_NAMED_LAYERS)).round().astype(int)
+    axes.set_xticks(named, [labels[x] for x in named])
     axes.set(yticks=[], frame_on=False, xlim=(-0.3, len(widths) - 0.7), ylim=(-max(counts) / 2, max(counts) / 2))
     axes.tick_params(length=0)
     axes.grid(False)

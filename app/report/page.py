@@ -67,7 +67,7 @@ def _learning(study: Study, trial: int) -> Row:
 def _late_gain(complete: list[Row], seconds: float) -> Row | None:
     """What the second half of the time added to the top mean score, beside that mean's standard error."""
     top, early = complete[0], next((trial for trial in complete if trial["elapsed"] <= seconds / 2), None)
-    if early is None or len(complete) < 3:
+    if early is None:
         return None
     noise = top["score_std"] / math.sqrt(top["n_networks"])
     return {"gain": abs(top["score_mean"] - early["score_mean"]), "noise": noise}
@@ -81,7 +81,7 @@ def _template() -> jinja2.Template:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    short = partial(shortened, most=50)
+    short = partial(shortened, most=40)
     environment.filters |= {"cell": cell, "counted": counted, "shape": shape, "commas": "{:,}".format, "short": short}
     helpers: dict[str, Any] = {"interval": interval, "search_charts": search_charts, "model_charts": model_charts}
     environment.globals |= helpers | {"min_trials": importance.MIN_TRIALS}

@@ -113,6 +113,7 @@ def test_a_textbook_grid_of_100_classes(show, tmp_path):
     report = show(run(write_study(tmp_path, recipe="textbook", search={"sampler": "grid"}, space=space)))
     assert re.search(r"commonest mistakes: kind \d+ taken for kind \d+", figure(report, "Confusion").inner_text())
     assert "linear (#0)" in texts(report, "svg text")
+    assert "A grid tries only" in figure(report, "over time").inner_text()
 
 
 def test_a_study_that_never_reached_its_end(show, tmp_path):

@@ -81,11 +81,11 @@ def test_columns_rank_as_the_target_was_made(tmp_path, validation):
 
 
 def test_a_wide_table_is_shuffled_in_runs_of_neighbours(tmp_path):
-    numbers = np.random.default_rng(0).normal(size=(400, 200)).round(2)
+    numbers = np.random.default_rng(0).normal(size=(800, 200)).round(2)
     numbers[250:256] = numbers[250]
     table = {f"c{j}": column for j, column in enumerate(numbers)} | {"y": numbers[250]}
     groups = [row["columns"] for row in study_of(tmp_path, table).findings["columns"]]
-    assert 2 < len(groups) < 400
+    assert 2 < len(groups) < 800
     assert sorted(name for group in groups for name in group) == sorted(table.keys() - {"y"})
     assert {*groups[0]} <= {f"c{j}" for j in range(247, 259)}
 
