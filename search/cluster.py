@@ -23,11 +23,12 @@ from bpsearch.search.executors import Result
 from bpsearch.search.workload import Job, Workload, load_kernels
 
 try:
+    import dask
     import distributed
 except ImportError as error:
     raise InputError('A Dask scheduler needs the extra: pip install ".[dask]" in the bpsearch folder.') from error
 
-_CONNECT_SECONDS = 10
+_CLOSE_SECONDS = 1
 _CENSUS_SECONDS = 0.5
 _SPARE_JOBS = 0.5  # For each thread, so that one is ready while a result travels.
 _ATTEMPTS = 5  # Dask gives a job up when four workers have died under it, whoever was to blame.
@@ -40,7 +41,7 @@ class Cluster:
         with ExitStack() as stack:
             stack.enter_context(_quiet_dask())
             self._client: Any = self._connect()
-            stack.callback(self._client.close, timeout=_CONNECT_SECONDS)
+            stack.callback(self._client.close, timeout=_CLOSE_SECONDS)
             with self._explaining():
                 self._check_workers()
                 self._client.register_plugin(_Janitor(self._client.id, self._name), self._name)
@@ -82,8 +83,9 @@ class Cluster:
         )
 
     def _connect(self) -> Any:
+        dask.config.update_defaults({"distributed": {"comm": {"timeouts": {"connect": "10s"}}}})
         try:
-            return distributed.Client(self._address, timeout=_CONNECT_SECONDS, set_as_default=False)
+            return distributed.Client(self._address, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError, ImportError) as error:
             raise InputError(
                 f"Cannot reach a Dask scheduler at {self._address}: {str(error).rstrip('.')}. "
@@ -165,11 +167,12 @@ def _check_versions(expected: dict[str, str]) -> None:
 @contextmanager
 def _quiet_dask() -> Iterator[None]:
     """Dask logs tracebacks for the faults that are explained here."""
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL)
+    levels = {logger: logger.level for logger in map(logging.getLogger, ("distributed", "distributed.client"))}
+    for logger in levels:
+        logger.setLevel(logging.CRITICAL)
     try:
         with warnings.catch_warnings(action="ignore", category=distributed.versions.VersionMismatchWarning):
             yield
     finally:
-        logger.setLevel(level)
+        for logger, level in levels.items():
+            logger.setLevel(level)

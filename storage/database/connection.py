@@ -1,5 +1,6 @@
 """Opening a database, and transactions on it."""
 
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -11,12 +12,16 @@ import sqlalchemy as sa
 from bpsearch.model.errors import BPSearchError, InputError
 from bpsearch.storage.database.address import locate as locate
 from bpsearch.storage.database.address import without_secrets
-from bpsearch.storage.database.engines import BUSY_SECONDS, postgresql_engine, read_only, sqlite_engine
+from bpsearch.storage.database.engines import BUSY_SECONDS, is_writable, postgresql_engine, read_only, sqlite_engine
 from bpsearch.storage.database.schema import REVISION, VERSION_TABLE, VIEWS
 
 _OPTUNA_TABLE = "version_info"
 _COMMON_NAMES = {"alembic_version", "studies", "trials", *VIEWS}  # Optuna's and ours that another program might use.
 _MIGRATION_LOCK = int.from_bytes(b"bpsearch")
+
+
+class _ThreadState(threading.local):
+    session: sa.Connection | None = None
 
 
 class Database:
@@ -25,8 +30,7 @@ class Database:
         self.path = Path(str(url.database)) if url.get_backend_name() == "sqlite" else None
         self.name = str(self.path or without_secrets(url))
         self.engine = sqlite_engine(url, self.path, create) if self.path else postgresql_engine(url)
-        self.lock_holder: sa.Connection | None = None
-        """The session that holds a study's lock on a server. Writes go through it, so that none outlives the lock."""
+        self._thread = _ThreadState()
         self._opened = False
         try:
             self._prepare(create)
@@ -56,14 +60,25 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         """Commits everything or nothing. SQLite's lock is taken at once, since only then does it wait its turn."""
+        if self.path and not is_writable(self.path):
+            raise read_only(self.name)
         with (
             self.explaining(),
-            nullcontext(self.lock_holder) if self.lock_holder else self.engine.connect() as connection,
+            nullcontext(self._thread.session) if self._thread.session else self.engine.connect() as connection,
             connection.begin(),
         ):
             if self.path:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    @contextmanager
+    def writing_through(self, session: sa.Connection) -> Iterator[None]:
+        """Ties this thread's writes to the session that holds a lock, so that none is made after the lock is lost."""
+        outer, self._thread.session = self._thread.session, session
+        try:
+            yield
+        finally:
+            self._thread.session = outer
 
     def checkpoint(self) -> bool:
         """Moves everything from SQLite's log into the file itself. False if a reader's open transaction prevents it."""

@@ -19,11 +19,10 @@ def sqlite_engine(url: sa.URL, path: Path, create: bool) -> sa.Engine:
         raise InputError(f"There is no database at {path}. Run the study first.", "database")
     if not path.parent.is_dir() or (path.exists() and not path.is_file()):
         raise InputError(f"Cannot create the database {path}: expected a file in a folder that exists.", "database")
-    writable = all(os.access(place, os.W_OK) for place in (path.parent, path) if place.exists())
-    if create and not writable:
+    if create and not is_writable(path):
         raise read_only(path)
     # A reader who may not write would fail to create SQLite's side files, or leave ones that the next run cannot use.
-    frozen = not writable and not Path(f"{path}-wal").exists()
+    frozen = not is_writable(path) and not Path(f"{path}-wal").exists()
     uri = f"{path.as_uri()}?{'immutable=1' if frozen else 'mode=rwc' if create else 'mode=rw'}"
 
     def connect() -> Any:
@@ -42,6 +41,10 @@ def postgresql_engine(url: sa.URL) -> sa.Engine:
         return sa.create_engine(url, json_serializer=serialise, **POSTGRESQL_OPTIONS)
     except ImportError as error:
         raise InputError('PostgreSQL needs the extra: pip install ".[postgresql]" in the bpsearch folder.') from error
+
+
+def is_writable(path: Path) -> bool:
+    return all(os.access(place, os.W_OK) for place in (path.parent, path) if place.exists())
 
 
 def read_only(name: str | Path) -> InputError:

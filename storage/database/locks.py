@@ -58,18 +58,17 @@ def _try_file_lock(database: Database, key: str) -> Iterator[bool]:
 
 @contextmanager
 def _try_advisory_lock(database: Database, key: str) -> Iterator[bool]:
-    outer, number = database.lock_holder, int(key, 16)
+    number = int(key, 16)
     with database.explaining(), database.engine.connect() as connection:
         connection.detach()  # Closing it then ends the server's session, and with that the lock.
         # If this machine loses power, the server finds out in about a minute, rather than in hours.
         connection.exec_driver_sql("SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 5")
         held = bool(connection.scalar(sa.select(sa.func.pg_try_advisory_lock(number))))
         connection.commit()
-        database.lock_holder = connection
         try:
-            yield held
+            with database.writing_through(connection):
+                yield held
         finally:
-            database.lock_holder = outer
             if held and not connection.invalidated:
                 with suppress(sa.exc.DBAPIError):  # The session may end some time after we close it.
                     connection.execute(sa.select(sa.func.pg_advisory_unlock(number)))

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Sequence
+from contextlib import closing
 from decimal import Decimal
 from typing import Any
 
@@ -47,7 +48,7 @@ def _on_sqlite(connection: sa.Connection, sql: str) -> tuple[list[str], list[Any
 def _on_postgresql(connection: sa.Connection, sql: str) -> tuple[list[str], list[Any]]:
     """The server declares a cursor only for one SELECT, so no COMMIT can end the read-only transaction."""
     connection.exec_driver_sql(_GIVE_UP_SUPERUSER)
-    with connection.connection.cursor("query") as cursor:
+    with closing(connection.connection.cursor("query")) as cursor:
         cursor.execute(sql)
         rows = [[float(cell) if isinstance(cell, Decimal) else cell for cell in row] for row in cursor.fetchall()]
         return [column[0] for column in cursor.description or ()], rows

@@ -1,0 +1,65 @@
+import os
+from functools import partial
+
+import pytest
+import sqlalchemy as sa
+from processes import command, count_trials, hide, record
+from samples import run, write_study
+
+from bpsearch.model.errors import BPSearchError, InputError
+from bpsearch.search.observer import Observer
+from bpsearch.search.runner import run_study
+from bpsearch.search.study_file import load_settings
+from bpsearch.storage.database.results import Results
+
+
+def test_a_run_that_loses_its_lock_stops_and_resumes_to_sqlites_result(tmp_path, new_database, execute):
+    database = new_database()
+
+    class Outage(Observer):
+        def stored(self, trial, picks):
+            holders = "pg_locks JOIN pg_database d ON database = d.oid AND datname = current_database()"
+            execute(database, f"SELECT pg_terminate_backend(pid, 60000) FROM {holders} WHERE locktype = 'advisory'")
+
+    path = write_study(tmp_path, database=database)
+    with pytest.raises(BPSearchError, match=r"Lost the connection .* Finished trials are safe"):
+        run_study(load_settings(path), Outage())
+    assert count_trials(database) == 1
+    run(path)
+    run(write_study(tmp_path))
+    on_server, on_file = record(database), record(tmp_path / "results.db")
+    assert [row[:-1] for row in on_server.pop("leaderboard")] == [row[:-1] for row in on_file.pop("leaderboard")]
+    assert on_server == on_file
+
+
+@pytest.mark.parametrize("place", ["url", "query", "environment"])
+def test_the_password_is_never_printed_or_stored(tmp_path, new_database, execute, place):
+    url = sa.make_url(database := new_database())
+    bare = database.replace(f":{url.password}", "")
+    stated = {"url": database, "query": f"{bare}?password={url.password}", "environment": bare}[place]
+    prepare = partial(os.putenv, "PGPASSWORD", url.password) if place == "environment" else None
+    write_study(tmp_path, database=stated, search={"trials": 1})
+    printed = command(tmp_path, "run", "study.toml", prepare=prepare)
+    printed += command(tmp_path, "leaderboard", stated, "--study", "other", code=2, prepare=prepare)
+    assert f"{bare} has no study 'other'" in printed
+    assert url.password not in printed + str(execute(database, "SELECT * FROM bp_studies"))
+
+
+@pytest.mark.parametrize(
+    ("password", "message"), [("hunter2", "password authentication failed"), ("a@hunter2", "not a valid URL")]
+)
+def test_a_wrong_password_is_explained_and_not_repeated(server, password, message):
+    with pytest.raises(InputError, match=message) as raised:
+        Results(f"postgresql://tester:{password}@127.0.0.1:{sa.make_url(server).port}/postgres")
+    assert "hunter2" not in str(raised.value)
+
+
+def test_a_superusers_query_runs_without_those_powers(tmp_path, new_database):
+    run(write_study(tmp_path, database=(database := new_database()), search={"trials": 1}))
+    with Results(database) as results, pytest.raises(InputError, match="permission denied for function lo_export"):
+        results.query(f"SELECT lo_export(1, '{tmp_path / 'made'}')")
+
+
+def test_the_missing_extra_is_named(tmp_path, server):
+    printed = command(tmp_path, "studies", f"{server}/postgres", code=2, prepare=partial(hide, "psycopg"))
+    assert 'pip install ".[postgresql]"' in printed
