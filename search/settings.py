@@ -84,7 +84,7 @@ class DataSettings(ReadOptions):
 
 class SearchSettings(Record):
     trials: Count | None = None
-    time: Annotated[float | None, BeforeValidator(_seconds), Field(gt=0, allow_inf_nan=False)] = None
+    time: Annotated[float, BeforeValidator(_seconds), Field(gt=0, allow_inf_nan=False)] | None = None
     networks: Annotated[Count, Field(le=1000)] = 5
     metric: MetricName | None = None
     sampler: Literal["tpe", "random", "grid"] = "tpe"
