@@ -38,7 +38,9 @@ class Budget(BaseModel):
 
 class Rows(BaseModel):
     model_config = ConfigDict(extra="forbid")
-    rows: list[dict[str, str | bool | int | float | None]] = Field(min_length=1)
+    rows: list[dict[str, str | bool | Annotated[int, Field(gt=-(2**63), lt=2**63)] | float | None]] = Field(
+        min_length=1
+    )
 
 
 class Predictions(BaseModel):
@@ -167,4 +169,4 @@ def delete(name: str, desk: TheDesk, catalogue: TheCatalogue) -> None:
 
 
 def _attachment(name: str) -> dict[str, str]:
-    return {"Content-Disposition": f'attachment; filename="{re.sub(r"[^A-Za-z0-9.-]+", "_", name).lstrip(".-")}"'}
+    return {"Content-Disposition": f'attachment; filename="{re.sub(r"[^A-Za-z0-9.-]+", "_", name).lstrip("._-")}"'}

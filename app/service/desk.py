@@ -131,6 +131,6 @@ class Desk:
     def _read(self, task: Callable[[], T]) -> T:
         with self._readers:
             try:
-                return Child(task).result(self.limits.seconds + self.limits.overtime)
+                return Child(task).result(self.limits.reading_seconds)
             except Crashed as error:
                 raise InputError(f"The table could not be read. {error}", "data.train") from None

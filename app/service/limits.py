@@ -13,6 +13,7 @@ class Limits:
     seconds: int = 3600
     overtime: float = 120
     """Seconds past the limit until a study is stopped. Its own budget leaves out reading, and waits for one trial."""
+    reading_seconds: int = 600
     json_mb: int = 10
     settings_characters: int = 100_000
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from bpsearch.model.errors import InputError
 from bpsearch.search.executors import usable_cores
+from bpsearch.search.settings import FOLDS
 from bpsearch.search.study_file import load_settings
 from bpsearch.service.limits import Limits, Refusal
 from bpsearch.service.uploads import TABLE_KEYS
@@ -29,10 +30,9 @@ def parse_settings(text: str, limits: Limits) -> dict[str, Any]:
 
 def make_entry(stated: dict[str, Any], tables: Mapping[str, tuple[str, str]], limits: Limits) -> Entry:
     """`tables` has, for each key of `[data]` that came with a file, the file's stored name and its sender's."""
-    data, search = (stated.get(section, {}) for section in ("data", "search"))
-    for key, section in {"database": stated, "search.scheduler": search}.items():
-        if isinstance(section, dict) and key.rpartition(".")[2] in section:
-            raise InputError(f"{key} is the service's to choose. Leave it out.", key)
+    if "database" in stated:
+        raise InputError("database is the service's to choose. Leave it out.", "database")
+    data = stated.get("data", {})
     if isinstance(data, dict):
         data = data | {
             key: _own_table(key, data.get(key), tables) for key in TABLE_KEYS if key in data or key in tables
@@ -62,7 +62,7 @@ def _own_table(key: str, stated: Any, tables: Mapping[str, tuple[str, str]]) -> 
         if stated in (None, sent_as):
             return stored
         advice = f"Leave it out, or give {sent_as!r}."
-    elif stated is None or isinstance(stated, int | float) or (key, stated) == ("validation", "folds"):
+    elif stated is None or isinstance(stated, int | float) or (key, stated) == ("validation", FOLDS):
         return stated
     else:
         advice = f"Upload that table as the field {key}."

@@ -46,7 +46,7 @@ class Uploads:
         """A queued study's settings, as `load_settings` takes them."""
         data = settings["data"]
         paths = {key: self.folder / data[key] for key in TABLE_KEYS if _STORED.fullmatch(str(data.get(key)))}
-        return {**settings, "data": data | paths, "database": self._database.url.render_as_string(hide_password=False)}
+        return {**settings, "data": data | paths, "database": self._database.url}
 
     def reword(self, message: str, names: Mapping[str, str]) -> str:
         """Calls tables what their sender did, and leaves out the server's paths."""

@@ -75,8 +75,9 @@ function summarise({ rows, task, labels, metric, sizes, folds }) {
 
 function columnRow({ name, cells, role = "", reason, missing }) {
   const isTarget = name === $("target").value;
-  const use = element("input", { type: "checkbox", ariaLabel: `Use ${name}`, disabled: isTarget });
-  use.defaultChecked = isTarget || !ignored.has(name);
+  const isUseless = role === "ignored" && !ignored.has(name);
+  const use = element("input", { type: "checkbox", ariaLabel: `Use ${name}`, disabled: isTarget || isUseless });
+  use.defaultChecked = isTarget || !(isUseless || ignored.has(name));
   use.onchange = () => {
     ignored[use.checked ? "delete" : "add"](name);
     check();
@@ -84,7 +85,7 @@ function columnRow({ name, cells, role = "", reason, missing }) {
   return [
     cell("", use),
     cell("", name),
-    cell(`wraps ${role}`, reason && !ignored.has(name) ? `${role}: ${reason}` : role),
+    cell(`wraps ${role}`, isUseless ? `${role}: ${reason}` : role),
     cell("number", missing ? count(missing) : ""),
     cell("quiet", cells.map((text) => text || "∅").join(", ")),
   ];

@@ -83,8 +83,9 @@ async function showReport(view, study) {
   $("report").hidden = true;
   if (study.state in WAITING || !study.picks.best) return;
   const { version } = view;
-  const report = await (await call(`${studyPath(study.study)}/report`)).text();
+  const report = await (await call(`${studyPath(study.study)}/report`)).blob();
   if (view !== shown || version !== view.version) return;
-  $("frame").srcdoc = report;
+  URL.revokeObjectURL($("frame").src);
+  $("frame").src = URL.createObjectURL(report);
   $("report").hidden = false;
 }

@@ -1,0 +1,84 @@
+import io
+import json
+import signal
+from contextlib import closing
+
+import psutil
+from samples import run, write_study
+from serving import ENDLESS, PATIENCE, Service, has_ended, table_bytes, wait_for
+
+from bpsearch.service.desk import Desk, Upload
+from bpsearch.service.limits import Limits
+from bpsearch.storage.database.connection import Database, locate
+from bpsearch.storage.database.queue import Queue
+
+
+def test_cancel_keeps_the_trials_and_resume_goes_on(service):
+    service.submit("first", search=ENDLESS)
+    service.submit("second")
+    service.wait("first", "running", trials=1)
+    assert service.study("second")["state"] == "queued"
+    assert service.get("/studies/second/model").status_code == 409
+    (worker,) = service.workers()
+    assert worker.nice() == min(psutil.Process().nice() + 10, 19)
+
+    cancelled = service.post("/studies/first/cancel").json()
+    assert cancelled["state"] == "cancelled" and has_ended(worker)
+    assert service.get("/studies/first/model").status_code == 200
+    kept = service.scores("first")
+    service.wait("second")
+
+    service.post("/studies/first/resume", json={"trials": len(kept) + 2}).raise_for_status()
+    assert service.wait("first")["trials"] == len(kept) + 2
+    assert kept.items() < service.scores("first").items()
+
+
+def test_a_killed_study_fails_alone(service):
+    service.submit("victim", search=ENDLESS)
+    service.submit("next")
+    service.wait("victim", "running", trials=1)
+    (worker,) = service.workers()
+    worker.kill()
+    assert "killed, most likely for want of memory" in service.wait("victim", "failed")["reason"]
+    service.wait("next")
+    resumed = service.post("/studies/victim/resume").json()
+    assert resumed["state"] in ("queued", "running") and resumed["reason"] is None
+
+
+def test_studies_go_on_after_the_service_is_stopped_or_killed(tmp_path):
+    trials, left_over = 0, tmp_path / "results.db-uploads" / f"upload-{'0' * 32}"
+    for how in (signal.SIGTERM, signal.SIGKILL):
+        with Service(tmp_path) as service:
+            if not trials:
+                service.submit("running", search=ENDLESS)
+                service.submit("queued")
+                left_over.touch()
+            trials = service.study("running")["trials"]
+            trials = service.wait("running", "running", trials + 1)["trials"]
+            descendants = service.descendants()
+            service.process.send_signal(how)
+            service.process.wait(PATIENCE)
+            for process in descendants:
+                wait_for(lambda process=process: has_ended(process))
+
+    with Service(tmp_path) as service:
+        service.wait("running", "running", service.study("running")["trials"] + 1)
+        assert service.study("queued")["state"] == "queued"
+        service.post("/studies/running/cancel")
+        service.wait("queued")
+        scores = service.scores("running")
+    assert not left_over.exists()
+    unbroken = run(write_study(tmp_path, database="unbroken.db", search={"trials": len(scores)}))
+    assert scores == {trial["trial"]: trial["score_mean"] for trial in unbroken.leaderboard()}
+
+
+def test_a_trial_that_outlasts_the_limit_is_stopped(tmp_path):
+    stated = {"data": {"target": "y"}, "space": {"epochs": 100_000, "shapes": [[512, 512]]}, "recipe": "textbook"}
+    with Database(locate(tmp_path / "results.db"), create=True) as database:
+        queue = Queue(database)
+        with closing(Desk(database, queue, Limits(seconds=1, overtime=0))) as desk:
+            name = desk.submit(json.dumps(stated), {"train": Upload("slow.csv", io.BytesIO(table_bytes()))})
+            wait_for(lambda: not queue.pending())
+        entry = queue.entries()[name]
+    assert (name, entry.state) == ("slow", "failed")
+    assert entry.reason == "It was stopped after 1 s, which is past this service's time limit."
