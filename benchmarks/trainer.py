@@ -10,6 +10,7 @@ import os
 import time
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from statistics import geometric_mean, median
 
@@ -17,6 +18,7 @@ from statistics import geometric_mean, median
 os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 os.environ.pop("OPENBLAS_CORETYPE", None)
 os.environ.pop("OPENBLAS_L2_SIZE", None)
+# ruff: noqa: E402
 
 import numpy as np
 import trainer_peers as peers
@@ -87,7 +89,7 @@ def random_works(count):
         inputs = 2000 if i % 7 == 0 else int(np.exp(rng.uniform(np.log(3), np.log(300))))
         sizes, batch = (inputs, *hidden, (1, 2, 5, 26, 100)[i % 5]), int(rng.choice([1, 7, 32, 100, 256]))
         activation, optimiser = ("relu", "tanh", "sigmoid", "silu")[i % 4], ("adamw", "adamw", "sgd")[i % 3]
-        cost = sum(a * b for a, b in zip(sizes, sizes[1:], strict=False)) * (batch + 15) + 20_000
+        cost = sum(a * b for a, b in pairwise(sizes)) * (batch + 15) + 20_000
         yield Work(sizes, batch, batch * int(np.clip(1e8 / cost, 16, 2000)), 1, activation, optimiser)
 
 
