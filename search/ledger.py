@@ -22,6 +22,7 @@ class Ledger:
     def commit(
         self, plan: Plan, state: TrialState, networks: list[TrainedNetwork], reason: str | None, elapsed: float
     ) -> Trial:
+        networks = self.picker.rescored(networks) if state == "complete" else networks
         scores = tuple(network.score for network in networks)
         trial = Trial(
             number=plan.number,

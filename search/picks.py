@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from bpsearch.model.layout import Floats
 from bpsearch.model.objective import Objective, Truth
 from bpsearch.search.leaders import Leaders
-from bpsearch.storage.database.records import Pick, PickName, Trial
+from bpsearch.storage.database.records import Pick, PickName, TrainedNetwork, Trial
 
 ENSEMBLE_DRAWS = 12
 _MAX_CELLS = 500_000  # Of each candidate's outputs. Beyond this, rows are skipped evenly when weighing them.
@@ -32,6 +33,19 @@ class Picker:
         ends = np.cumsum([len(truth.targets) for truth in truths])
         self._folds = [(slice(end - len(truth.targets), end), truth) for end, truth in zip(ends, truths, strict=True)]
 
+    def rescored(self, networks: list[TrainedNetwork]) -> list[TrainedNetwork]:
+        """A complete trial's folds, at one threshold for all. Tuning it to each small fold would flatter the trial."""
+        if len(self._folds) == 1 or networks[0].score.threshold is None:
+            return networks
+        objective = self._objective.tuned(np.concatenate([network.weights.outputs for network in networks]), self.truth)
+        scores = (
+            objective.score(n.weights.outputs, truth) for n, (_, truth) in zip(networks, self._folds, strict=True)
+        )
+        return [
+            network._replace(score=replace(network.score, score=score, threshold=objective.threshold))
+            for network, score in zip(networks, scores, strict=True)
+        ]
+
     def choose(self, leaders: Leaders) -> list[Pick]:
         if not leaders.trials:
             return []
@@ -45,11 +59,10 @@ class Picker:
 
     def single(self, name: PickName, trial: Trial, leaders: Leaders) -> Pick:
         network = trial.networks[trial.winner or 0]
-        score, threshold = network.score, network.threshold
-        if leaders.ranking.folds:
-            outputs = self._outputs(_Candidate(trial.number, range(len(trial.networks))), leaders)
-            score, threshold = trial.score, self._objective.tuned(outputs, self.truth).threshold
-        return Pick(name, {(trial.number, network.position): 1.0}, trial.number, score, threshold, trial.n_parameters)
+        score = trial.score if leaders.ranking.folds else network.score
+        return Pick(
+            name, {(trial.number, network.position): 1.0}, trial.number, score, network.threshold, trial.n_parameters
+        )
 
     def outputs(self, pick: Pick, leaders: Leaders) -> Floats:
         """For the rows of `truth`. With folds, each row's come from the networks that were not trained on it."""

@@ -64,13 +64,14 @@ def modern(n_rows: int, classifies: bool) -> Recipe:
         "dropout": Range(0.0, 0.4),
         "learning_rate": Range(0.002, 0.025, log=True),
         "weight_decay": Range(0.01, 1.0, log=True),
-        "epochs": Range(16, 512, log=True),
+        "epochs": Range(8, 512, log=True),
     }
+    brief = min(150_000 // n_rows, 64)
     # The linear baseline, a tiny network, and then sharp and smooth, lightly and heavily regularised ones in turn.
     starts: list[dict[str, Any]] = [
-        {"hidden_layers": 0, "embedding": "none", "epochs": 32},
-        {"hidden_layers": 1, "units": 16, "bins": 8, "dropout": 0.0, "epochs": 32},
-        {"hidden_layers": 3, "units": 96, "dropout": 0.15, "weight_decay": 0.2},
+        {"hidden_layers": 0, "embedding": "none", "epochs": brief},
+        {"hidden_layers": 1, "units": 16, "bins": 8, "dropout": 0.0, "epochs": brief},
+        {"hidden_layers": 3, "units": 192, "dropout": 0.15, "weight_decay": 0.2},
         {"hidden_layers": 3, "units": 256, "embedding": "none", "dropout": 0.05},
         {"units": 192, "activation": "relu", "dropout": 0.25, "learning_rate": 0.005, "weight_decay": 0.03},
         {"hidden_layers": 3, "units": 256, "bins": 4, "dropout": 0.05},

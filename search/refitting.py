@@ -1,5 +1,6 @@
 """Trains the networks of picks again, on the training and validation rows together."""
 
+import math
 import statistics
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -40,7 +41,7 @@ class Refitter:
         return max([sum(seconds) / self._workers, *seconds])
 
     def refit(self, stop: Stop) -> dict[Key, Member]:
-        """A network that diverges is left out."""
+        """A network that diverges, or outgrows `max_parameters`, is left out."""
 
         @cache
         def rows(scaling: Scaling) -> TrainingSet:
@@ -70,5 +71,8 @@ class Refitter:
         try:
             trained = train(fresh, trial.settings, data.rows, no_rows, rng, last_epoch=last_epoch, stop=stop)
         except Diverged:
+            return None
+        # More rows can show more categories, and so need a few more parameters.
+        if fresh.architecture.layout.n_parameters > (self._study.settings.search.max_parameters or math.inf):
             return None
         return Member(calibration.apply(trained.network), data.encoder, 1.0)

@@ -45,7 +45,9 @@ def run_study(settings: Settings, observer: Observer, *, restart: bool = False, 
             partial(observer.note, "Compiling the trainer. This happens once, and takes about 15 s.")
         ):
             workload = Workload.encode(study.dataset, study.problem.objective, study.space.dimensions["scaling"].grid())
-            Sampler(settings, study.space, workload.sample).ask(0)  # Refuses an impossible space before any writing.
+            Sampler(settings, study.space, workload.training_sets).ask(
+                0
+            )  # Refuses an impossible space before any writing.
             load_kernels()
         executor = stack.enter_context(closing(_executor(workload, workers, scheduler, observer)))
         database = stack.enter_context(Database(settings.database, create=True))
@@ -109,7 +111,7 @@ def _search_and_finish(
 ) -> None:
     settings, before = study.settings, writer.progress()
     described, n_trials = describe_settings(settings, study.space), len(ledger.trials)
-    sampler = Sampler(settings, study.space, workload.sample)
+    sampler = Sampler(settings, study.space, workload.training_sets)
     for trial in ledger.trials:
         sampler.tell(trial)
     budget = Budget(*settings.search.budget, before["seconds"], finisher.seconds_needed)

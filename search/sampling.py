@@ -3,9 +3,10 @@
 import itertools
 from bisect import insort
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 import optuna
@@ -50,11 +51,13 @@ class Plan:
 
 
 class Sampler:
-    def __init__(self, settings: Settings, space: Space, data: TrainingSet) -> None:
-        self._settings, self._space, self._n_rows = settings, space, len(data.rows.targets)
-        self._sizer = Sizer(settings, space, data)
+    def __init__(self, settings: Settings, space: Space, folds: Sequence[TrainingSet]) -> None:
+        self._settings, self._space, self._n_rows = settings, space, len(folds[0].rows.targets)
+        self._sizer = Sizer(settings, space, folds)
+        self._starts = [space.nearest(start) for start in space.starts]
         self._unvisited = space.grid() if settings.search.sampler == "grid" else space.everything()
         self._tried: set[Hyperparameters] = set()
+        self._work_given: dict[frozenset[object], float] = {}  # The most that each proposal has had.
         self._unseen: deque[Trial] = deque()
         self._best: list[Trial] = []
         self._latest: deque[Trial] = deque(maxlen=_LATEST)
@@ -62,7 +65,7 @@ class Sampler:
 
     def tell(self, trial: Trial) -> None:
         """Trials come in number order."""
-        self._tried.add(essence(trial.settings, self._n_rows))
+        self._remember(trial.proposal, trial.settings)
         self._unseen.append(trial)
 
     def ask(self, number: int) -> Plan | None:
@@ -73,8 +76,8 @@ class Sampler:
         allowance = self._sizer.allowance(self._work_seen)
         for proposal in self._proposals(number, sampler_seed, allowance):
             settings = self._sizer.fit(self._space.settings(proposal), allowance)
-            if settings and (key := essence(settings, self._n_rows)) not in self._tried:
-                self._tried.add(key)
+            if settings and essence(settings, self._n_rows) not in self._tried:
+                self._remember(proposal, settings)
                 return Plan(number, seed, proposal, settings, self._judge())
         if not self._tried:
             raise InputError(
@@ -83,6 +86,11 @@ class Sampler:
                 "search.max_parameters",
             )
         return None
+
+    def _remember(self, proposal: Proposal, settings: Hyperparameters) -> None:
+        key = frozenset(proposal.items())
+        self._tried.add(essence(settings, self._n_rows))
+        self._work_given[key] = max(self._work_given.get(key, 0), self._sizer.work(settings))
 
     def _see(self, trial: Trial) -> None:
         self._work_seen += trial.work
@@ -93,12 +101,11 @@ class Sampler:
 
     def _proposals(self, number: int, seed: int, allowance: float) -> Iterator[Proposal]:
         """In order of preference. Later ones stand in where an earlier one is too large or was tried before."""
-        sampler, starts = self._settings.search.sampler, self._space.starts
-        if number < len(starts):
-            yield self._space.nearest(starts[number])
+        sampler = self._settings.search.sampler
         if sampler == "tpe":
-            if number % _REMATCH_EVERY == 0:
+            if number % _REMATCH_EVERY:
                 yield from self._rematches(allowance)
+            yield from (start for start in self._starts if frozenset(start.items()) not in self._work_given)
             yield self._modelled(seed)
         if sampler != "grid":
             study = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed))
@@ -106,10 +113,15 @@ class Sampler:
         yield from itertools.islice(self._unvisited, None if sampler == "grid" else _MAX_SCAN)
 
     def _rematches(self, allowance: float) -> Iterator[Proposal]:
-        """Leading trials that were cut short, now that much more can be afforded."""
+        """Leading trials that were cut short while still improving, now that much more can be afforded."""
         for trial in self._best[:2]:
+            if (
+                not trial.settings.units
+                or 2 * fmean(network.kept_epoch for network in trial.networks) < trial.settings.epochs
+            ):
+                continue
             grown = self._sizer.fit(self._space.settings(trial.proposal), allowance)
-            if grown and self._sizer.work(grown) > _REMATCH_GAIN * self._sizer.work(trial.settings):
+            if grown and self._sizer.work(grown) > _REMATCH_GAIN * self._work_given[frozenset(trial.proposal.items())]:
                 yield trial.proposal
 
     def _modelled(self, seed: int) -> Proposal:

@@ -61,6 +61,10 @@ class Workload:
         """One fold's training rows, by which networks are sized."""
         return next(iter(self.folds.values())).training
 
+    @property
+    def training_sets(self) -> list[TrainingSet]:
+        return [fold.training for fold in self.folds.values()]
+
     def run(self, job: Job, stop: Stop) -> TrainedNetwork | Failure:
         started, fold = time.thread_time(), job.position % len(self.truths)
         (data, validation), truth = self.folds[fold, job.settings.scaling], self.truths[fold]
