@@ -28,7 +28,8 @@ def test_generated_requests_find_no_server_error(service, mode, tmp_path, monkey
         @seeded
         @hypothesis.given(operation.as_strategy(generation_mode=mode), st.booleans())
         def send(case, real):
-            if real and case.path_parameters:  # A generated name never gets past "no such study".
+            # A generated name seldom gets past "no such study", and must not reach the one that tests share.
+            if case.path_parameters and (real or case.path_parameters.get("name") == "done"):
                 case.path_parameters["name"] = "target"
             headers = {"Authorization": service.headers["Authorization"]}
             case.call_and_validate(base_url=service.address, headers=headers, checks=CHECKS, timeout=PATIENCE)
