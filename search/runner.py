@@ -27,6 +27,7 @@ from bpsearch.storage.database.mirror import Mirror
 from bpsearch.storage.database.writer import StudyWriter, create_study, find_study
 
 _GRACE_SECONDS = 0.7  # For scoring the picks after Ctrl-C.
+_COMPILING = "Compiling the trainer. This happens once, and takes about 15 s."
 
 
 def run_study(settings: Settings, observer: Observer, *, restart: bool = False, scheduler: str | None = None) -> None:
@@ -41,13 +42,10 @@ def run_study(settings: Settings, observer: Observer, *, restart: bool = False, 
     with ExitStack() as stack:
         stack.enter_context(quiet_optuna())
         stack.enter_context(threadpool_limits(1))  # Choosing the ensemble calls BLAS, whose threads would crowd ours.
-        with on_first_compile(
-            partial(observer.note, "Compiling the trainer. This happens once, and takes about 15 s.")
-        ):
+        with on_first_compile(partial(observer.note, _COMPILING)):
             workload = Workload.encode(study.dataset, study.problem.objective, study.space.dimensions["scaling"].grid())
-            Sampler(settings, study.space, workload.training_sets).ask(
-                0
-            )  # Refuses an impossible space before any writing.
+            # The first trial shows up an impossible space, before anything is written.
+            Sampler(settings, study.space, workload.training_sets).ask(0)
             load_kernels()
         executor = stack.enter_context(closing(_executor(workload, workers, scheduler, observer)))
         database = stack.enter_context(Database(settings.database, create=True))

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -17,12 +18,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for panel, commands in {
+_PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Search": (studies.init, studies.check, studies.run, studies.audit, studies.delete),
     "Results": (results.studies, results.leaderboard, results.show, results.query, report.report),
     "Models": (models.export, models.predict, models.evaluate),
     "Service": (serve.serve,),
-}.items():
+}
+for panel, commands in _PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
 

@@ -1,7 +1,6 @@
 """The tables, which are ours to change through a migration, and the views, which users rely on."""
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import JSONB
 
 REVISION = "0001"
 VERSION_TABLE = "bp_version"
@@ -47,8 +46,7 @@ trials = sa.Table(
     metadata,
     *_keys("study_id", "trial"),
     *_required(state=sa.Text, seed=sa.Integer, params=sa.JSON, proposal=sa.JSON),
-    sa.Column("units", sa.JSON().with_variant(JSONB(), "postgresql"), nullable=False),  # Only JSONB can be grouped by.
-    *_required(hidden_layers=sa.Integer, n_parameters=sa.BigInteger, n_networks=sa.Integer),
+    *_required(hidden_layers=sa.Integer, units=sa.JSON, n_parameters=sa.BigInteger, n_networks=sa.Integer),
     *_required(work=sa.Double, elapsed=sa.Double),
     *_optional(score_mean=sa.Double, score_std=sa.Double, score_min=sa.Double, score_max=sa.Double),
     *_optional(loss=sa.Double, winner=sa.Integer, reason=sa.Text),

@@ -30,7 +30,7 @@ class Cluster:
     def add_worker(self, **options):
         serve = partial(serve_worker, self.address, **options)
         worker = self._stack.enter_context(Background(self._folder, serve, prepare=self.tls))
-        worker.wait_until(lambda: "Serving at " in worker.output)
+        worker.wait_until(lambda: "dies_after" in options or "Serving at " in worker.output)
         return worker
 
     def run(self, path):

@@ -20,6 +20,8 @@ def migrate(connection: sa.Connection, revision: str | None) -> None:
     with _ALEMBIC:
         if revision is None:
             metadata.create_all(connection)
+            if connection.dialect.name == "postgresql":  # Its plain JSON cannot be compared or grouped by.
+                connection.exec_driver_sql("ALTER TABLE bp_trials ALTER units TYPE jsonb")
             command.stamp(config, "head")
         else:
             for name in VIEWS:
