@@ -8,8 +8,9 @@ import argparse
 import multiprocessing
 import random
 import signal
+import sys
 import tempfile
-import time
+from itertools import zip_longest
 from pathlib import Path
 
 from toy_study import toy_study
@@ -40,8 +41,24 @@ class Announcer(Observer):
     def __init__(self):
         self.count = FORK.RawValue("i")
 
+    def note(self, text):
+        if text.startswith("Warning"):
+            print(text, file=sys.stderr)
+
     def stored(self, trial, picks):
         self.count.value = trial.number + 1
+
+
+class Fuse:
+    """How long a run may live. It adapts to the machine, so that a study is killed about five times."""
+
+    def __init__(self, rng):
+        self.rng, self.longest = rng, 0.5
+
+    def burn(self, process):
+        process.join(self.rng.uniform(0, self.longest))
+        self.longest *= 1.05 if process.is_alive() else 0.8
+        process.kill()
 
 
 def run(database, workers, observer):
@@ -77,16 +94,16 @@ def check_survivor(database, unbroken, announced):
     assert stored == [[row for row in rows if row["trial"] < count] for rows in unbroken[: len(GROWING)]]
 
 
-def torment(database, unbroken, most_kills, seconds, rng):
+def torment(database, unbroken, most_kills, fuse):
     """Runs one study to its end, and returns how often it was killed and read."""
     announcer, done, reads, kills = Announcer(), FORK.Event(), FORK.RawValue("i"), 0
     reader = FORK.Process(target=poll, args=(database, done, reads), daemon=True)
     reader.start()
     while True:
-        process = FORK.Process(target=run, args=(database, rng.choice([1, 2, 8]), announcer))
+        process = FORK.Process(target=run, args=(database, fuse.rng.choice([1, 2, 8]), announcer))
         process.start()
-        process.join(rng.uniform(0, seconds) if kills < most_kills else None)
-        process.kill()
+        if kills < most_kills:
+            fuse.burn(process)
         process.join()
         if process.exitcode != -signal.SIGKILL:
             break
@@ -95,7 +112,9 @@ def torment(database, unbroken, most_kills, seconds, rng):
     done.set()
     reader.join()
     assert (process.exitcode, reader.exitcode) == (0, 0), "the run or its reader failed"
-    assert read(database, FINAL) == unbroken, "the end state differs from an unbroken run's"
+    for sql, rows, expected in zip(FINAL, read(database, FINAL), unbroken, strict=True):
+        for row, wanted in zip_longest(rows, expected):
+            assert row == wanted, f"{sql} gave {row!s:.500}, and in an unbroken run {wanted!s:.500}"
     return kills, reads.value
 
 
@@ -104,15 +123,13 @@ def main():
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    rng, kills, reads, studies = random.Random(options.seed), 0, 0, 0
+    fuse, kills, reads, studies = Fuse(random.Random(options.seed)), 0, 0, 0
     with tempfile.TemporaryDirectory() as folder:
         run(Path(folder, "unbroken.db"), 1, Observer())
-        unbroken, started = read(Path(folder, "unbroken.db"), FINAL), time.monotonic()
-        torment(Path(folder, "timed.db"), unbroken, 0, 0, rng)
-        seconds = 0.6 * (time.monotonic() - started)
+        unbroken = read(Path(folder, "unbroken.db"), FINAL)
         while kills < options.kills:
             studies += 1
-            killed, polled = torment(Path(folder, f"{studies}.db"), unbroken, options.kills - kills, seconds, rng)
+            killed, polled = torment(Path(folder, f"{studies}.db"), unbroken, options.kills - kills, fuse)
             kills, reads = kills + killed, reads + polled
     print(f"{kills} kills and {reads} reads of {studies} studies: no trial lost or doubled, every file sound,")
     print("and every end state equal to an unbroken run's.")

@@ -85,7 +85,7 @@ class Cluster:
     def _connect(self) -> Any:
         dask.config.update_defaults({"distributed": {"comm": {"timeouts": {"connect": "10s"}}}})
         try:
-            return distributed.Client(self._address, set_as_default=False)
+            return _Client(self._address, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError, ImportError) as error:
             raise InputError(
                 f"Cannot reach a Dask scheduler at {self._address}: {str(error).rstrip('.')}. "
@@ -109,6 +109,11 @@ class Cluster:
             raise BPSearchError(
                 f"Lost the Dask scheduler at {self._address}. Finished trials are safe: run again when it is back."
             ) from error
+
+
+class _Client(distributed.Client):
+    def __del__(self) -> None:
+        """Dask's own waits at exit, in vain, for a client that failed to connect."""
 
 
 class _Trainer(distributed.WorkerPlugin):

@@ -5,6 +5,7 @@ import multiprocessing
 import multiprocessing.forkserver
 import os
 import resource
+import signal
 import sys
 import tempfile
 import time
@@ -13,6 +14,7 @@ from functools import cache, partial
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
 
 from bpsearch.__main__ import main
 from bpsearch.model.errors import InputError
@@ -109,6 +111,15 @@ def record(database, study="study"):
 def hide(module):
     """For `prepare`: as if the module were not installed."""
     sys.modules[module] = None
+
+
+def die_after(statement):
+    """For `prepare`: the process is killed once it has run SQL that starts with `statement`."""
+
+    @sa.event.listens_for(sa.Engine, "after_cursor_execute")
+    def die(connection, cursor, sql, *_):
+        if sql.strip().startswith(statement):
+            os.kill(os.getpid(), signal.SIGKILL)
 
 
 def limit_files(size):

@@ -14,6 +14,8 @@ from bpsearch.storage.database.locks import setup_lock
 from bpsearch.storage.database.records import Trial
 
 _OWNER = "bpsearch_study"
+# On SQLite, Optuna commits this apart from its table, and never adds it if a kill came between the two.
+_UNIQUE_NAMES = "CREATE UNIQUE INDEX IF NOT EXISTS ix_studies_study_name ON studies (study_name)"
 
 
 class Mirror:
@@ -28,6 +30,9 @@ class Mirror:
         with self._forgiving(), setup_lock(database):
             storage = optuna.storages.RDBStorage(database.url.render_as_string(hide_password=False), options)
             self._storage = storage
+            if database.path:
+                with database.writing() as connection:
+                    connection.exec_driver_sql(_UNIQUE_NAMES)
             if name in optuna.get_all_study_names(storage):
                 study = optuna.load_study(study_name=name, storage=storage)
                 self._is_taken = _OWNER not in study.user_attrs and bool(study.get_trials(deepcopy=False))

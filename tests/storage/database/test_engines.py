@@ -5,11 +5,12 @@ import signal
 import statistics
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 import optuna
 import pytest
 import sqlalchemy as sa
-from processes import ENDLESS, Command, command, count_trials, record
+from processes import ENDLESS, Command, command, count_trials, die_after, record
 from samples import run, write_study
 
 from bpsearch.model.errors import BPSearchError, InputError
@@ -63,6 +64,15 @@ def test_studies_start_at_once_in_a_new_database(tmp_path, database):
     assert record(database, "one") == record(database, "two") == record(database, "three")
     for name in names:
         assert_mirrored(database, name)
+
+
+@pytest.mark.parametrize("statement", ["CREATE VIEW networks", "CREATE TABLE studies", "INSERT INTO trial_params"])
+def test_a_kill_halfway_through_a_change_is_mended(tmp_path, database, statement):
+    write_study(tmp_path, database=database, search={"trials": 1})
+    command(tmp_path, "run", "study.toml", code=-signal.SIGKILL, prepare=partial(die_after, statement))
+    for trials in (1, 2):
+        run(write_study(tmp_path, database=database, search={"trials": trials}))
+    assert_mirrored(database)
 
 
 def test_many_openers_create_the_tables_once(database, execute):
