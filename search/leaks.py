@@ -84,10 +84,7 @@ def _fixes_amount(values: NDArray[Any], targets: NDArray[Any], ordered: bool) ->
     ranks = np.searchsorted(np.sort(targets), targets).astype(np.float64)
     first, second = _neighbours(values, ranks, ordered)
     exact = 2 * len(first) >= len(targets) and np.mean((first - second) ** 2) / 2 < UNEXPLAINED * first.var()
-    in_step = exact or (
-        ordered and ranks.var() > 0 and len(first) == len(targets) - 1 and np.ptp(np.sign(first - second)) == 0
-    )
-    return "it alone tells the target of nearly every row" if in_step else None
+    return "it alone tells the target of nearly every row" if exact else None
 
 
 def _marks_rare_class(

@@ -15,7 +15,7 @@ _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 
 def write_predictions(out: TextIO, batches: Iterable[Mapping[str, NDArray[Any] | Sequence[Any]]]) -> None:
-    """Each batch maps the same column names to equally long columns. Floats read back exactly, in their own precision."""
+    """Each batch maps the same column names to equally long columns. Floats lose no precision."""
     for number, batch in enumerate(batches):
         if number == 0:
             out.write(",".join(map(_cell, batch)) + "\n")

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -44,7 +45,7 @@ class Texts:
     def __getitem__(self, rows: NDArray[Any] | slice) -> "Texts":
         chosen = Texts(self.codes[rows], self.levels)
         used = chosen.counts() > 0
-        return Texts(chosen.recode(np.cumsum(used) - 1), [self.levels[code] for code in np.flatnonzero(used)])
+        return Texts(chosen.recode(np.cumsum(used) - 1), list(compress(self.levels, used)))
 
     def counts(self) -> NDArray[np.intp]:
         return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]

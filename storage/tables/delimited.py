@@ -1,7 +1,7 @@
 """CSV and its relatives.
 
-The `csv` module reads the head, and any later block with something irregular in it. Arrow reads the regular blocks, many
-times faster and to the same result.
+The `csv` module reads the head, and any later block with something irregular in it. Arrow reads the regular blocks,
+many times faster and to the same result.
 """
 
 import csv
@@ -46,7 +46,8 @@ def open_delimited(file: TextFile, options: ReadOptions, expected: Expected) -> 
         while block := scanner.next_block():
             from bpsearch.storage.tables.arrow import parse_block
 
-            if chunk := parse_block(block, scanner.line, separator, layout.fields, hints, options.missing):
+            regular = block.rstrip("\n") if scanner.at_end else block
+            if chunk := parse_block(regular, scanner.line, separator, layout.fields, hints, options.missing):
                 scanner.line += len(chunk)
                 yield chunk
             else:
@@ -77,7 +78,8 @@ class _Scanner:
         """Takes in further blocks while a quoted cell is still open."""
         while True:
             reader = _reader(chain(StringIO(block), [_END]), self._separator)
-            rows, line = [], self.line
+            rows: list[Row] = []
+            line = self.line
             with suppress(csv.Error):
                 for cells in reader:
                     if cells[-1:] == [_END]:
@@ -93,7 +95,7 @@ class _Scanner:
             block += self.next_block()
 
     def _check_lines_within(self, cells: list[str], line: int) -> None:
-        """A stray quote swallows the rows up to the next one, which leaves whole rows' worth of separators in a cell."""
+        """A stray quote swallows the rows up to the next one, leaving whole rows of separators in a cell."""
         if len(cells) > 1 and self._separator != " ":
             for cell in cells:
                 counts = [part.count(self._separator) for part in cell.split("\n")]

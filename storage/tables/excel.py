@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
@@ -24,7 +24,7 @@ def open_workbook(path: Path, options: ReadOptions, expected: Expected) -> Grid:
         with path.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
         sheet, filled = _choose_sheet(path.name, book, options.sheet, expected)
-        cells = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+        cells = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(skip_empty_area=False)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
             f"{path.name} cannot be read as a workbook ({error}). If it is a zip archive, unpack it."
@@ -36,7 +36,7 @@ def open_workbook(path: Path, options: ReadOptions, expected: Expected) -> Grid:
     return grid_of_rows(layout, chain(first, rows), len(cells))
 
 
-def _rows(cells: list[list[object]]) -> Iterator[Row]:
+def _rows(cells: Iterable[Iterable[object]]) -> Iterator[Row]:
     texts = ([spell(cell) for cell in row] for row in cells)
     return ((number, row) for number, row in enumerate(texts, 1) if not is_blank(row))
 
@@ -58,7 +58,8 @@ def _choose_sheet(
         return visible[0], []
     merits = {}
     for each in visible:
-        if top := [row for _, row in _rows(book.get_sheet_by_name(each).to_python(nrows=TOP_ROWS))]:
+        cells = book.get_sheet_by_name(each, load_merged_cells=False).to_python(nrows=TOP_ROWS)
+        if top := [row for _, row in _rows(cells)]:
             # A sheet that describes the columns also holds their names, but below its first row.
             merits[each] = (max(map(expected.matches, top)), expected.matches(top[0]), len(top) > 5)
     if not merits:

@@ -90,7 +90,8 @@ class Field:
         if (strays := np.isnan(seconds) & ~is_missing(texts)).any():
             raise self.fault(
                 strays,
-                f"is not a date of the form {pattern}. Correct it, set {{missing}} if it means no value, or set date_format.",
+                f"is not a date of the form {pattern}. "
+                "Correct it, set {missing} if it means no value, or set date_format.",
                 "data.date_format",
             )
         return seconds
@@ -138,7 +139,7 @@ class FieldReader:
         words = self._words
         texts = cells.map(lambda text: None if (text := tidy(text)) in words else text)
         if len(self._numbers) and (marked := np.isin(numbers.parse_all(texts.levels, decimal), self._numbers)).any():
-            dropped = {texts.levels[code] for code in np.flatnonzero(marked)}
+            dropped = {texts.levels[code] for code in np.flatnonzero(marked).tolist()}
             return texts.map(lambda text: None if text in dropped else text)
         return texts
 

@@ -46,8 +46,8 @@ class Table:
 class Gathered:
     """Columns in `numeric` become numbers chunk by chunk; other wanted ones stay cells, to be judged whole.
 
-    The numbers are stored in one buffer with a stretch for each column, and `matrix` closes the gaps in place. So a large
-    table is never in memory twice, and the pages of unused stretches are never touched.
+    The numbers are stored in one buffer with a stretch for each column, and `features` closes the gaps in place.
+    So a large table is never in memory twice, and the pages of unused stretches are never touched.
     """
 
     def __init__(self, read: FieldReader, target: int, wanted: Sequence[int], numeric: Mapping[int, Column]) -> None:

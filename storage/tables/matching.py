@@ -87,7 +87,7 @@ def read_batches(source: Source, schema: Schema, options: ReadOptions, keep: Seq
 def source_rows(
     source: Source, schema: Schema, options: ReadOptions, rows: ArrayLike
 ) -> Iterator[dict[str, list[str]]]:
-    """Every column, as typed, of the data rows at these positions (see `Table.rows`). They come in the source's order."""
+    """Every column, as typed, of the data rows at these positions (see `Table.rows`), in the source's order."""
     grid, start, positions = _open(source, schema, options), 0, np.asarray(rows)
     for chunk in grid.chunks({}):
         chosen = np.isin(np.arange(start, start + len(chunk)), positions)
@@ -113,8 +113,9 @@ def _open(source: Source, schema: Schema, options: ReadOptions) -> Grid:
     if len(grid.names) not in by_width:
         n_columns = len(schema.columns)
         raise InputError(
-            f"{grid.name} has {counted(len(grid.names), 'column')} and none of the training table's names, so columns go by "
-            f"position. Expected {n_columns}, or {n_columns - 1} without the target: {listing(by_width[n_columns], 20)}."
+            f"{grid.name} has {counted(len(grid.names), 'column')} and none of the training table's names, so "
+            f"columns go by position. Expected {n_columns}, or {n_columns - 1} without the target: "
+            f"{listing(by_width[n_columns], 20)}."
         )
     return replace(grid, names=by_width[len(grid.names)], named=True)
 

@@ -3,8 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bpsearch.model.schema import TIME_OF_DAY, Column
 from bpsearch.storage.tables import dates, numbers
@@ -94,7 +96,7 @@ def _date_format(field: Field, chosen: str | None, required: bool) -> str | None
     return best
 
 
-def reason_to_ignore(name: str, content: Texts | np.ndarray, is_date: bool, is_first: bool) -> str | None:
+def reason_to_ignore(name: str, content: Texts | NDArray[np.float64], is_date: bool, is_first: bool) -> str | None:
     present = ~is_missing(content)
     if not present.any():
         return "it is empty"
@@ -108,29 +110,28 @@ def reason_to_ignore(name: str, content: Texts | np.ndarray, is_date: bool, is_f
         else:
             varied = len(counts) == len(values) >= FEW
         return "most of its values differ, as in an id or free text" if varied else None
-    # An amount can be sorted and distinct too, so it takes a name to mark an id.
-    if (
-        not is_date
-        and (_ID_NAME.search(name) or (is_first and _COUNTER_NAME.fullmatch(name)))
-        and (values % 1 == 0).all()
-    ):
-        if _ID_NAME.search(name):
-            return "it is a row id" if len(np.unique(values)) >= 0.9 * len(values) else None
-        return "it is a row id" if len(values) >= 20 and values[0] in (0, 1) and (np.diff(values) == 1).all() else None
-    return None
+    return "it is a row id" if not is_date and _is_row_id(name, values, is_first) else None
+
+
+def _is_row_id(name: str, values: NDArray[Any], is_first: bool) -> bool:
+    """An amount can be sorted and distinct too, so it takes a name to mark an id."""
+    if _ID_NAME.search(name):
+        return bool((values % 1 == 0).all()) and len(np.unique(values)) >= 0.9 * len(values)
+    may_count = is_first and _COUNTER_NAME.fullmatch(name) and len(values) >= 20 and values[0] in (0, 1)
+    return bool(may_count and (np.diff(values) == 1).all())
 
 
 def doubts_about_categories(field: Field, texts: Texts) -> list[str]:
     """Sentences on what may be wrong with reading this column as categories."""
     levels, doubts = texts.levels[:2_000], []
+    mostly_numbers = 2 * sum(numbers.parse(text) is not None for text in levels[:200]) > len(levels[:200])
     if is_zero_padded(field):
         doubts.append(
             f"{field.name!r} has leading zeros, so it is read as categories. "
             f"If it holds amounts, set {setting('numeric', field.name)}."
         )
-    elif 2 * sum(numbers.parse(text) is not None for text in levels[:200]) > len(levels[:200]):
-        if word := next((text for text in levels if not numbers.is_number(text)), None):
-            doubts.append(f"{field.name!r} mixes numbers with texts such as {word!r}, so it is read as categories.")
+    elif mostly_numbers and (word := next((text for text in levels if not numbers.is_number(text)), None)):
+        doubts.append(f"{field.name!r} mixes numbers with texts such as {word!r}, so it is read as categories.")
     return doubts + near_duplicates(field.name, levels)
 
 

@@ -22,11 +22,12 @@ def infer_task(field: Field) -> tuple[Task, str]:
         return "classification", f"The task is classification, as {field.name!r} holds labels."
     values = np.unique(field.values(Column(name=field.name, role="target", unit=unit)))
     few = len(values) <= min(MAX_INTEGER_CLASSES, len(field.lines) / 2) and (values % 1 == 0).all()
-    task, other = ("classification", "regression") if few or len(values) <= 2 else ("regression", "classification")
+    task: Task = "classification" if few or len(values) <= 2 else "regression"
+    other = "regression" if task == "classification" else "classification"
     reason = f"The task is {task}, as {field.name!r} holds {counted(len(values), 'distinct number')}."
     if len(values) > 2 and (few or (len(values) <= 100 and (values % 1 == 0).all())):
         reason += f' To change that, set task = "{other}".'
-    return ("classification" if task == "classification" else "regression"), reason
+    return task, reason
 
 
 def read_amounts(field: Field, column: Column) -> NDArray[np.float64]:

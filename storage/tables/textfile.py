@@ -1,6 +1,7 @@
 """A file, plain or gzipped, as blocks of whole lines."""
 
 import gzip
+import math
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ from bpsearch.model.errors import InputError
 from bpsearch.storage.tables import limits
 
 GZIP_SIGNATURE = b"\x1f\x8b"
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 ENCODING_SAMPLE_BYTES = 16_000_000
 HEAD_CHARACTERS = 500_000
 BLOCK_CHARACTERS = 4_000_000
@@ -61,10 +63,12 @@ class TextFile:
             sample = stream.read(ENCODING_SAMPLE_BYTES)
         if len(sample) == ENCODING_SAMPLE_BYTES:
             sample = sample.rpartition(b"\n")[0]
-        match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False).best()
-        if match is None:
-            raise self._undecodable("UTF-8, UTF-16 or Windows-1252")
-        return match.encoding
+        # The library ranks by how much a text looks like prose, which a table does not, so our own order decides.
+        matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+        for encoding in ENCODINGS:
+            if any(encoding in match.could_be_from_charset for match in matches):
+                return encoding
+        raise self._undecodable("UTF-8, UTF-16 or Windows-1252")
 
     def _undecodable(self, encodings: str) -> InputError:
         return InputError(

@@ -1,0 +1,28 @@
+import pytest
+
+from bpsearch.storage.tables import ReadOptions, read_table, textfile
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="table.csv"):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def read(write):
+    def read(content, target="y", extra=None, **options):
+        return read_table(write(content), target, ReadOptions(**options), extra or {})
+
+    return read
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """Sends a few hundred rows down the path of a large file."""
+    monkeypatch.setattr(textfile, "HEAD_CHARACTERS", 600)
+    monkeypatch.setattr(textfile, "BLOCK_CHARACTERS", 900)

@@ -1,0 +1,133 @@
+"""Roles, tasks and the messages for what is ambiguous."""
+
+import numpy as np
+import pytest
+
+from bpsearch.model.errors import InputError
+
+
+def table_of(sep=",", **columns):
+    n_rows = len(next(iter(columns.values())))
+    columns = {**columns, "other": [row * 7 % 5 for row in range(n_rows)]}
+    columns.setdefault("y", ["ab"[row % 2] for row in range(n_rows)])
+    return "".join(sep.join(map(str, row)) + "\n" for row in [columns, *zip(*columns.values(), strict=True)])
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "role"),
+    [
+        ("PassengerId", range(40), "ignored"),
+        ("customer_id", range(900, 100, -20), "ignored"),
+        ("depth", range(40), "numeric"),
+        ("paid", range(40), "numeric"),
+        ("x", [f"word {row}" for row in range(40)], "ignored"),
+        ("x", [5] * 40, "ignored"),
+        ("x", [""] * 40, "ignored"),
+        ("x", ["01234", "90210"] * 20, "categorical"),
+        ("x", ["0", "1", "2", "3+"] * 10, "categorical"),
+        ("x", ["3G", "4G"] * 20, "categorical"),
+        ("x", ["1.2.10", "1.3.11"] * 20, "categorical"),
+        ("x", ["36 months", "60 months"] * 20, "numeric"),
+    ],
+)
+def test_roles(read, name, values, role):
+    table = read(table_of(**{name: values}))
+    assert table.schema.columns[0].role == role
+    assert (name in table.reasons) == (role == "ignored")
+
+
+@pytest.mark.parametrize(
+    ("typed", "values"),
+    [
+        (["(1.5)", "2-", "\u22123", "1e3"], [-1.5, -2, -3, 1000]),
+        (["12%", "7.5%", "1%", "0"], [12, 7.5, 1, 0]),
+        (["1,234", "0,5", "7", "1.000"], [1.234, 0.5, 7, 1000]),
+        (["18.00.00", "00.30.00", "23.00.10", "01.00.00"], [64_800, 1_800, 82_810, 3_600]),
+        (["1970-01-02", "1970-01-01T01:00:00+01:00", "1970-01-01 00:01", "1970-01-01 0:02"], [86_400, 0, 60, 120]),
+    ],
+)
+def test_values(read, typed, values):
+    assert read(table_of(";", x=typed)).features.numbers[:, 0].tolist() == values
+
+
+@pytest.mark.parametrize(
+    ("typed", "message", "cure", "first"),
+    [
+        (["1,234", "5", "6", "7"], "line 2, column 'x': '1,234' can be read in two", {"decimal": ","}, 1.234),
+        (["02/01/1970", "03/01/1970"] * 2, "can be read in two", {"date_format": "%d/%m/%Y"}, 86_400),
+        ([1, 2, "oops", 4], r"line 4, column 'x': 'oops' is not a number.*\[\"oops\"\]", {"missing": "oops"}, 1),
+        ([1, 2, "inf", 4], "'inf' is infinite", {"missing": "inf"}, 1),
+        ([1, 2, "1e300", 4], "'1e300' is infinite or too large", {"missing": 1e300}, 1),
+    ],
+)
+def test_a_key_settles_each_doubt(read, typed, message, cure, first):
+    with pytest.raises(InputError, match=message) as error:
+        read(table_of(";", x=typed))
+    assert error.value.key == f"data.{next(iter(cure))}"
+    assert read(table_of(";", x=typed), **cure).features.numbers[0, 0] == first
+
+
+def test_a_stray_word_deep_in_a_large_file(read, small_blocks):
+    content = table_of(x=[*range(900), "oops", 1])
+    with pytest.raises(InputError, match="line 902, column 'x': 'oops'"):
+        read(content)
+    assert read(content, categorical="x").features.levels[0][-1] == "oops"
+
+
+@pytest.mark.parametrize(
+    ("values", "task", "labels"),
+    [
+        ([10, 9, -1] * 4, "classification", ("-1", "9", "10")),
+        (["007", "7", "010"] * 4, "classification", ("007", "7", "010")),
+        (["1", "1.0", "0"] * 4, "classification", ("0", "1")),
+        ([*range(28)] * 4, "regression", ()),
+        (range(10), "regression", ()),
+        ([0.5, 1.5, 2.5] * 4, "regression", ()),
+    ],
+)
+def test_tasks(read, values, task, labels):
+    schema = read(table_of(y=values)).schema
+    assert (schema.task, schema.labels) == (task, labels)
+
+
+def test_rows_without_a_target_are_counted(read):
+    table = read("x;y\n1;1,5\n-200,0;-200\n-200;2,5\n4;\n5;7\n", missing=[-200])
+    assert (table.rows.tolist(), table.targets.tolist()) == ([0, 2, 4], [1.5, 2.5, 7])
+    assert table.missing == {"x": 2, "y": 2}
+    assert "Left out 2 rows with no value for 'y'." in table.notes
+
+
+def test_a_row_of_totals_is_left_out(read):
+    table = read("shop,y\na,1.5\nb,2\na,3\nTotal,6.5\n")
+    assert table.targets.tolist() == [1.5, 2, 3]
+    assert "totals" in table.notes[0]
+
+
+def test_near_duplicate_categories_are_pointed_out(read):
+    assert "'WINTER' and 'Winter'" in read(table_of(x=["Winter", "Summer", "WINTER", "Winter"])).notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("x,y\n1,a\n2,a\n", {}, "single class"),
+        ("x,y\n1,3\n2,3\n", {"task": "regression"}, "is '3' in every row"),
+        ("x,y\n1,a\n1,b\n", {}, "no column to predict from: 'x' is ignored as it is constant"),
+        ("x,y\n1,a\n2,b\n3,c\n", {}, "no two rows share one"),
+        ("x,y\n1,a\n2,b\n", {"target": 3}, "position from 1 to 2"),
+        ("x,y\n1,a\n2,b\n", {"ignore": "y"}, "is the target"),
+        ("x,y\n1,a\n2,b\n", {"numeric": "x", "date": "x"}, "both numeric and date"),
+        ("x,w,y\n1,-1,a\n2,1,b\n", {"extra": {"weight": "w"}}, "'-1' is negative"),
+        ("x,g,y\n1,,a\n2,p,b\n", {"extra": {"group": "g"}}, "line 2, column 'g': the cell has no value"),
+    ],
+)
+def test_odd_tables_name_the_cause(read, content, options, message):
+    with pytest.raises(InputError, match=message):
+        read(content, **options)
+
+
+def test_extra_columns(read):
+    content = table_of(who=["p", "q", "p", "r"], when=["1970-01-02", "1970-01-01"] * 2, w=[1, 0, 2.5, 1])
+    table = read(content, extra={"group": "who", "order_by": "when", "weight": "W"})
+    assert table.schema.names("ignored") == ["who", "w"]
+    np.testing.assert_array_equal(list(table.extra.values()), [[0, 1, 0, 2], [86_400, 0] * 2, [1, 0, 2.5, 1]])
