@@ -35,6 +35,8 @@ class Network:
         network = cls(architecture, zeros(layout.size, np.float32), np.empty(knots, np.float32))
         for name, tensor in network.tensors().items():
             tensor[...] = tensors[name]
+        if not (np.diff(network.knots) > 0).all():
+            raise ValueError("the knots do not rise")
         return network
 
     def outputs(self, rows: Rows) -> Floats:

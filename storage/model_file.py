@@ -64,14 +64,15 @@ def model_from_bytes(data: bytes, name: str) -> Model:
         header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
         fields = json.loads(header["__metadata__"]["bpsearch"])
         version = int(fields["format"])
-    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+    except (SafetensorError, KeyError, OverflowError, TypeError, ValueError) as error:
         raise InputError(f"{name} is not a bpsearch model file, or is cut short. Export the model again.") from error
     if version > FORMAT:
         raise InputError(f"{name} has model format {version}, and this release reads up to {FORMAT}. Upgrade bpsearch.")
     try:
         description = _Description.model_validate(fields)
+        _check_decision(description)
         members = [_member(description, i, tensors) for i in range(len(description.members))]
-    except (IndexError, ValueError) as error:
+    except (IndexError, OverflowError, ValueError) as error:
         raise InputError(f"{name} is damaged: its parts do not fit together. Export the model again.") from error
     return Model(description.table, description.objective, tuple(members), description.origin)
 
@@ -83,6 +84,19 @@ def read_model(path: Path) -> Model:
         return model_from_bytes(path.read_bytes(), str(path))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def _check_decision(description: _Description) -> None:
+    objective, schema = description.objective, description.table
+    weights, n_classes = [entry.weight for entry in description.members], len(schema.labels)
+    if not (
+        len(schema.names("target")) == 1
+        and objective.definition.task == schema.task == ("classification" if n_classes else "regression")
+        and objective.positive in ((None, 0, 1) if n_classes == 2 else (None,))
+        and (objective.class_factors is None or len(objective.class_factors) == n_classes)
+        and abs(sum(weights) - 1) < 1e-6
+    ):
+        raise ValueError("the decision rule does not match the labels")
 
 
 def _member(description: _Description, i: int, tensors: dict[str, Any]) -> Member:
@@ -97,8 +111,10 @@ def _member(description: _Description, i: int, tensors: dict[str, Any]) -> Membe
         and all(0 <= column < len(encoder.numbers) for column in sources)
         and all(0 <= column < a.n_numbers for column in a.embedded)
         and (a.n_numbers, a.levels) == (encoder.n_numbers, tuple(levels.count for levels in encoder.categories))
-        and (a.n_outputs, a.classifies) == (len(schema.labels) or 1, encoder.target is None)
+        and a.n_outputs == (len(schema.labels) or 1)
+        and a.classifies == bool(schema.labels) == (encoder.target is None)
         and min((a.bins, *a.units)) >= 1
+        and all(period > 0 for _, period in encoder.cycles)
         and all(np.isfinite(tensor).all() for tensor in own.values())
     ):
         raise ValueError("the network does not match its encoder")

@@ -1,0 +1,116 @@
+import json
+import pickle
+from functools import reduce
+from operator import getitem
+
+import numpy as np
+import pytest
+import safetensors.numpy
+import untrained
+from python_examples import run_examples
+
+from bpsearch.model.errors import InputError
+from bpsearch.storage.export import export_model
+from bpsearch.storage.model_file import model_from_bytes, model_to_bytes, read_model
+from bpsearch.storage.tables import read_features
+
+DESIGNS = (
+    {"block": "residual", "activation": "silu", "embedding": "piecewise", "input_scale": True},
+    {"block": "gated", "activation": "tanh", "scaling": "standard"},
+    {"block": "maxout", "scaling": "max"},
+    {"activation": "sigmoid", "loss": "squared"},
+    {"activation": "relu"},
+)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return untrained.model(untrained.table(), *DESIGNS)
+
+
+@pytest.fixture
+def parts(model):
+    data = model_to_bytes(model)
+    header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+    return json.loads(header["__metadata__"]["bpsearch"]), safetensors.numpy.load(data)
+
+
+def reloaded(description, tensors):
+    return model_from_bytes(safetensors.numpy.save(tensors, {"bpsearch": json.dumps(description)}), "m")
+
+
+def test_a_model_comes_back_bit_for_bit(model):
+    loaded, features = model_from_bytes(model_to_bytes(model), "m"), read_features(untrained.new_rows(), model.schema)
+    assert (loaded.schema, loaded.objective, loaded.origin) == (model.schema, model.objective, model.origin)
+    assert np.array_equal(loaded.outputs(features), model.outputs(features))
+
+
+@pytest.mark.parametrize(
+    ("task", "rule"),
+    [
+        ("binary", {"positive": 0, "threshold": 0.45}),
+        ("multiclass", {"class_factors": (1, 1.1, 0.9)}),
+        ("regression", {}),
+    ],
+)
+def test_the_forward_pass_in_the_docs(tmp_path, task, rule):
+    model, rows = untrained.model(untrained.table(task), *DESIGNS, objective=rule), untrained.new_rows()
+    export_model(model, tmp_path / "m.safetensors")
+    predict = run_examples("model-files.md")["predict"]
+    predictions, probabilities = predict(tmp_path / "m.safetensors", untrained.plain_arrays(rows))
+    outputs = model.outputs(read_features(rows, model.schema))
+    if model.schema.labels:
+        assert predictions.tolist() == model.predictions(outputs).tolist()
+        assert probabilities == pytest.approx(outputs, abs=1e-5)
+    else:
+        assert predictions == pytest.approx(outputs[:, 0], rel=1e-5)
+
+
+@pytest.mark.parametrize("length", [0, 7, 100, -1])
+def test_a_cut_file_is_refused(model, length):
+    with pytest.raises(InputError, match="cut short"):
+        model_from_bytes(model_to_bytes(model)[:length], "m")
+
+
+@pytest.mark.parametrize("data", [b"a,b\n1,2\n", pickle.dumps([1] * 9), safetensors.numpy.save({"w": np.ones(3)})])
+def test_a_foreign_file_is_refused(data):
+    with pytest.raises(InputError, match="not a bpsearch model file"):
+        model_from_bytes(data, "m")
+
+
+def test_a_newer_format_asks_for_an_upgrade(parts):
+    with pytest.raises(InputError, match=r"format 2.*Upgrade"):
+        reloaded(parts[0] | {"format": 2}, parts[1])
+
+
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [
+        (("members", 0, "architecture", "units"), [12, 41, 7]),
+        (("members", 0, "architecture", "embedded", 0), 99),
+        (("members", 0, "encoder"), 9),
+        (("members", 0, "weight"), 2),
+        (("encoders", 0, "flagged", 0), 99),
+        (("encoders", 0, "cycles", 0, 1), 0),
+        (("table", "labels"), ["only", "two"]),
+        (("objective", "positive"), 5),
+        (("objective", "class_factors"), [1, 2]),
+        (("objective", "metric"), "rmse"),
+    ],
+)
+def test_an_inconsistent_description_is_refused(parts, path, value):
+    reduce(getitem, path[:-1], parts[0])[path[-1]] = value
+    with pytest.raises(InputError, match="damaged"):
+        reloaded(*parts)
+
+
+@pytest.mark.parametrize(("name", "factor"), [("member0.knots", 0), ("member1.layer0.weights", np.nan)])
+def test_impossible_tensors_are_refused(parts, name, factor):
+    with pytest.raises(InputError, match="damaged"):
+        reloaded(parts[0], parts[1] | {name: parts[1][name] * factor})
+
+
+@pytest.mark.parametrize(("name", "message"), [("m.onnx", "for an ONNX runtime"), ("m.safetensors", "Cannot read")])
+def test_a_wrong_path_is_explained(tmp_path, name, message):
+    with pytest.raises(InputError, match=message):
+        read_model(tmp_path / name)
