@@ -28,7 +28,7 @@ def check_onnx(model: Model, data: bytes) -> None:
     target = model.encoders[0].target
     with np.errstate(all="ignore"):  # Far from the training rows, a deep gated network may overflow.
         expected = model.outputs(features)
-        allowed = TOLERANCE / (target.scale or 1) + 1e-14 * np.abs(expected) if target else TOLERANCE
+        allowed: Floats | float = TOLERANCE / (target.scale or 1) + 1e-14 * np.abs(expected) if target else TOLERANCE
         wrong = ~(np.abs(outputs - expected) <= allowed)
         if wrong.any():
             allowed = allowed + _rounding(model, features, expected)
@@ -43,7 +43,7 @@ def check_onnx(model: Model, data: bytes) -> None:
 
 
 def _rounding(model: Model, features: Features, outputs: Floats) -> Floats:
-    """(rows, 1): a generous bound on what rounding can do, from how far each row moves as the parameters' last bits do."""
+    """(rows, 1): a generous bound on rounding, from how far a row moves when the parameters' last bits change."""
     rng, moves = np.random.default_rng(0), []
     for _ in range(4):
         members = []

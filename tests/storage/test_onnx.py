@@ -8,6 +8,7 @@ import onnxruntime
 import pytest
 import samples
 import untrained
+from python_examples import run_examples
 
 from bpsearch.model.errors import BPSearchError, InputError
 from bpsearch.model.hyperparameters import Activation, Block, Scaling
@@ -172,3 +173,13 @@ def test_an_unknown_suffix_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"must end in \.safetensors or \.onnx"):
         export_model(untrained.model(samples.columns()), tmp_path / "model.pkl")
     assert not list(tmp_path.iterdir())
+
+
+def test_the_example_in_the_docs(exported, tmp_path, monkeypatch):
+    model = untrained.model(untrained.table())
+    exported(model)
+    monkeypatch.chdir(tmp_path)
+    names = run_examples("onnx.md")
+    row = {"a": 0.3, "b": 41, "colour": "red", "town": "t7", "when": "2024-05-01T09:30"}
+    assert names["probabilities"][:1] == pytest.approx(model.outputs(read_features(row, model.schema)), abs=1e-5)
+    assert names["labels"] == ["high", "low", "mid"]
