@@ -1,1 +1,25 @@
-"""Find the best small neural network for a table."""
+"""Find the best small neural network for a table. See docs/python.md."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from bpsearch.model.errors import BPSearchError, InputError
+
+if TYPE_CHECKING:
+    from bpsearch.api import Predictor, load, open_results, run
+    from bpsearch.storage.database.results import Results, Study
+else:
+
+    def __getattr__(name: str) -> Any:
+        """Imports on first use, since the command line has to start without NumPy and SQLAlchemy."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        module = "storage.database.results" if name in ("Results", "Study") else "api"
+        return getattr(import_module(f"{__name__}.{module}"), name)
+
+
+__all__ = ["BPSearchError", "InputError", "Predictor", "Results", "Study", "load", "open_results", "run"]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

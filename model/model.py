@@ -1,7 +1,8 @@
 """A model: one or more networks with their encoders, the meaning of the columns, and the decision rule."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,12 +43,13 @@ class Model:
         """Members that were trained on the same rows share one."""
         return list({id(member.encoder): member.encoder for member in self.members}.values())
 
-    def outputs(self, features: Features, stop: Stop | None = None) -> Floats:
+    def outputs(self, features: Features, stop: Stop | None = None, *, workers: int = 1) -> Floats:
         """(rows, outputs): each class's probability, or the one predicted value."""
         if len(features) <= _CHUNK:
             return self._outputs(features, stop)
-        starts = range(0, len(features), _CHUNK)
-        return np.concatenate([self._outputs(features.take(slice(start, start + _CHUNK)), stop) for start in starts])
+        chunks = [features.take(slice(start, start + _CHUNK)) for start in range(0, len(features), _CHUNK)]
+        with ThreadPoolExecutor(workers) as pool:
+            return np.concatenate(list(pool.map(partial(self._outputs, stop=stop), chunks)))
 
     def predictions(self, outputs: Floats) -> NDArray[Any]:
         """Labels as they were typed in the training table, or values."""

@@ -1,0 +1,151 @@
+"""The Python API. Each function imports what it needs, so that predicting loads neither Optuna nor SQLAlchemy."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import closing, nullcontext, suppress
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from bpsearch import predicting
+from bpsearch.model.errors import InputError
+from bpsearch.model.layout import Floats
+from bpsearch.model.model import Model
+from bpsearch.model.schema import Task
+from bpsearch.storage.export import export_model
+from bpsearch.storage.model_file import model_from_bytes, model_to_bytes, read_model
+from bpsearch.storage.tables import ReadOptions, Source, read_features
+
+if TYPE_CHECKING:
+    from bpsearch.storage.database.results import Results, Study
+
+AnyPath = str | PathLike[str]
+_PLAIN_TYPES = {str, int, float, bool, type(None)}
+
+
+def run(study: AnyPath | Mapping[str, Any], *, restart: bool = False, verbose: bool = False) -> Study:
+    """Runs or resumes a study, and returns its stored results.
+
+    `study` is a study file, or a mapping of the same shape, whose tables may be in memory. `restart` discards the
+    stored trials first. `verbose` shows progress on standard error. After a KeyboardInterrupt, the same call resumes.
+    """
+    from bpsearch.search.observer import Observer
+    from bpsearch.search.runner import run_study
+    from bpsearch.search.study_file import load_settings
+    from bpsearch.storage.database.results import Results
+
+    if not isinstance(study, str | PathLike | Mapping):
+        raise InputError(
+            f"Expected a study file or a mapping, got a {type(study).__name__}. "
+            'For a table, write run({"data": {"train": table, "target": "name"}}).'
+        )
+    settings = load_settings(study)
+    if verbose:
+        from bpsearch.cli.progress import Progress
+    with closing(Progress()) if verbose else nullcontext(Observer()) as observer:
+        run_study(settings, observer, restart=restart)
+    with Results(settings.database) as results:
+        return results.study(settings.name)
+
+
+def open_results(database: AnyPath = "results.db") -> Results:
+    """Opens a results database, given as a path or a URL, for reading. A study may be running in it."""
+    from bpsearch.storage.database.results import Results
+
+    return Results(database if isinstance(database, str) else Path(database))
+
+
+def load(source: AnyPath | Study, pick: str | None = None, *, trial: int | None = None) -> Predictor:
+    """Loads a .safetensors model file; or a study's pick (by default `best`) or one of its trials."""
+    if isinstance(source, str | PathLike):
+        if pick is not None or trial is not None:
+            raise InputError("A model file holds one model, so pick and trial apply only to a study.")
+        return Predictor(read_model(Path(source).expanduser()))
+    from bpsearch.storage.database.results import Study
+
+    if not isinstance(source, Study):
+        raise InputError(f"Expected the path of a model file, or a Study, got a {type(source).__name__}.")
+    if pick is not None and trial is not None:
+        raise InputError("Give a pick or a trial, not both.")
+    return Predictor(source.model(pick or "best", trial))
+
+
+class Predictor:
+    """A trained model. Threads may share one.
+
+    A `table` is a pandas or Polars frame, an array, a dict of columns, a list of rows, one row, or a path.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.task: Task = model.schema.task
+        self.columns = model.schema.names("numeric", "date", "categorical")
+        """The inputs, in the training table's order."""
+        self.labels = _typed(model.schema.labels)
+        """The classes, in the order of `predict_proba`'s columns. Empty for regression."""
+        self.workers: int = numba.config.NUMBA_NUM_THREADS
+        """Threads that share a large table. At first, the cores that this process may use."""
+        self._categorical = model.schema.names("categorical")
+
+    def predict(self, table: Source) -> NDArray[Any]:
+        """(rows,): labels, chosen with the study's threshold if it has one, or values."""
+        decided = self.model.objective.decide(self._outputs(table))
+        return decided if self.task == "regression" else self.labels[decided]
+
+    def predict_proba(self, table: Source) -> Floats:
+        """(rows, labels): each class's probability."""
+        if self.task == "regression":
+            raise InputError("A regression model has no probabilities. Use predict.")
+        return self._outputs(table)
+
+    def evaluate(self, table: Source) -> dict[str, Any]:
+        """The study's metric and its 95% interval, on a table that has the target column."""
+        assessment, notes = predicting.evaluate(self.model, table, ReadOptions())
+        return {"metric": self.model.objective.metric, **assessment.model_dump(), "notes": notes}
+
+    def export(self, path: AnyPath) -> None:
+        """Writes a .safetensors or .onnx file, by the suffix."""
+        export_model(self.model, Path(path).expanduser())
+
+    def __repr__(self) -> str:
+        size = f"networks={len(self.model.members)}, parameters={self.model.n_parameters}"
+        return f"<Predictor of {self.model.schema.target!r}: {self.task}, {size}>"
+
+    def __getstate__(self) -> bytes:
+        """A pickle holds the model file, so that later releases can read it."""
+        return model_to_bytes(self.model)
+
+    def __setstate__(self, state: bytes) -> None:
+        Predictor.__init__(self, model_from_bytes(state, "The pickled model"))
+
+    def _outputs(self, table: Source) -> Floats:
+        if hasattr(table, "columns") and hasattr(table, "describe") and getattr(table, "shape", (0,))[0] == 1:
+            table = self._plain_row(table) or table  # Taking a frame apart by columns costs far more than predicting.
+        return self.model.outputs(read_features(table, self.model.schema), workers=self.workers)
+
+    def _plain_row(self, frame: Any) -> dict[str, Any] | None:
+        """A frame's only row as a dict, unless its names or cells would then be read differently."""
+        is_pandas = hasattr(frame, "iloc")
+        names = frame.columns.tolist() if is_pandas else frame.columns
+        row = dict(zip(names, frame.to_numpy(object)[0].tolist() if is_pandas else frame.row(0), strict=True))
+        # A float32 category is spelled differently once it is a Python float.
+        respelled = any(type(cell := row.get(name)) is float and cell == cell for name in self._categorical)
+        plain = set(map(type, names)) == {str} and set(map(type, row.values())) <= _PLAIN_TYPES
+        return row if plain and len(row) == len(names) and not respelled else None
+
+
+def _typed(labels: Sequence[str]) -> NDArray[Any]:
+    """As booleans, integers or floats where that loses nothing, so that they compare equal to the user's own."""
+    if set(labels) == {"False", "True"}:
+        return np.array([label == "True" for label in labels])
+    for kind in (np.int64, np.float64):
+        with suppress(ValueError, OverflowError):
+            values: NDArray[Any] = np.array(labels, object).astype(kind)
+            if all(str(value) in (label, f"{label}.0") for value, label in zip(values, labels, strict=True)):
+                return values
+    return np.array(labels, object)

@@ -1,0 +1,126 @@
+import csv
+import logging
+import pickle
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import optuna
+import pandas as pd
+import polars as pl
+import pytest
+import samples
+import untrained
+from python_examples import run_examples
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import bpsearch
+
+
+def settings(folder, table, **search):
+    return {
+        "database": folder / "results.db",
+        "data": {"train": table, "target": "y"},
+        "search": {"trials": 4, "networks": 2, "workers": 1} | search,
+        "space": samples.QUICK_SPACE,
+    }
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    return bpsearch.run(samples.write_study(tmp_path_factory.mktemp("api")))
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, pl.DataFrame])
+def test_a_table_in_memory_gives_the_same_study_as_its_file(study, tmp_path, form):
+    assert bpsearch.run(settings(tmp_path, form(samples.columns()))).picks() == study.picks()
+
+
+def test_an_array_study_resumes_and_restarts(tmp_path):
+    array = np.random.default_rng(0).normal(size=(80, 3))
+    for trials, restart, expected in (1, False, 1), (2, False, 2), (1, True, 1):
+        stated = settings(tmp_path, array, trials=trials) | {"data": {"train": array, "target": -1}}
+        study = bpsearch.run(stated, restart=restart)
+        assert len(study.leaderboard()) == expected
+    assert bpsearch.load(study).predict(array[:, :2]).shape == (80,)
+
+
+def test_a_run_is_silent_and_leaves_the_process_as_it_was(study, tmp_path, capfd):
+    def state():
+        loggers = [(each.level, each.handlers[:], each.propagate) for each in map(logging.getLogger, (None, "optuna"))]
+        handlers = [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)]
+        return loggers, handlers, optuna.logging.get_verbosity(), [pool["num_threads"] for pool in threadpool_info()]
+
+    with threadpool_limits(2):
+        before = state()
+        bpsearch.run(settings(tmp_path, samples.columns(), trials=1))
+        assert state() == before
+    assert capfd.readouterr() == ("", "")
+    bpsearch.run(settings(tmp_path, samples.columns(), trials=2), verbose=True)
+    assert "Resuming after 1 trial" in capfd.readouterr().err
+
+
+def test_predictions_are_those_of_the_command(study, tmp_path, cli):
+    bpsearch.load(study, "ensemble").export(tmp_path / "m.safetensors")
+    table = samples.write_csv(tmp_path / "new.csv", samples.columns(seed=1))
+    rows = list(csv.DictReader(cli("predict", "m.safetensors", table).stdout.splitlines()))
+    model = pickle.loads(pickle.dumps(bpsearch.load(tmp_path / "m.safetensors")))
+    assert model.predict(pd.read_csv(table)).tolist() == [row["prediction"] for row in rows]
+    assert model.predict_proba(table)[:, 1].tolist() == [np.float32(row["probability_yes"]) for row in rows]
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("extra", [(), ("when",), ("grade",)])
+def test_a_row_alone_is_predicted_as_among_others(form, extra):
+    columns = untrained.table() | {"grade": np.tile(np.float32([0.1, 0.7]), 120)}
+    columns = {name: columns[name] for name in ("a", "b", "colour", "town", *extra, "y")}
+    reading = {"categorical": ["grade"] if "grade" in extra else []}
+    model, frame = bpsearch.Predictor(untrained.model(columns, reading=reading)), form(columns)
+    assert np.array_equal(
+        [model.predict_proba(frame[i : i + 1])[0] for i in range(40)], model.predict_proba(frame[:40])
+    )
+
+
+def test_threads_change_no_result():
+    model = bpsearch.Predictor(untrained.model(samples.columns("regression")))
+    frame, model.workers = pd.DataFrame(samples.columns()), 3
+    assert np.array_equal(model.predict(pd.concat([frame] * 100)), np.tile(model.predict(frame), 100))
+    assert model.predict(frame[:0]).shape == (0,)
+
+
+@pytest.mark.parametrize("labels", [[-1, 10], [0.5, 2.0], [False, True], ["no", "yes"], ["007", "010"], ["1", "x"]])
+def test_labels_compare_equal_to_the_users(labels):
+    columns = samples.columns() | {"y": labels * 120}
+    model = bpsearch.Predictor(untrained.model(columns))
+    assert [(type(each), each) for each in model.labels.tolist()] == [(type(each), each) for each in labels]
+    assert set(model.predict(columns).tolist()) <= set(labels)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda _: bpsearch.run(pd.DataFrame()), "Expected a study file or a mapping"),
+        (lambda _: bpsearch.run({"data": {"train": "t.csv", "targte": "y"}}), "Did you mean 'target'"),
+        (lambda _: bpsearch.load("m.safetensors", "best"), "apply only to a study"),
+        (lambda _: bpsearch.load(None), "Expected the path of a model file"),
+        (lambda study: bpsearch.load(study, "best", trial=0), "not both"),
+        (lambda study: bpsearch.load(study).predict(pd.DataFrame({"a": [1.0]})), "lacks the columns 'b'"),
+        (lambda _: bpsearch.Predictor(untrained.model(samples.columns("regression"))).predict_proba([]), "Use predict"),
+    ],
+)
+def test_bad_arguments_are_explained(study, call, message):
+    with pytest.raises(bpsearch.InputError, match=message):
+        call(study)
+
+
+def test_libraries_load_only_when_needed():
+    show = "print([name for name in ('numpy', 'numba', 'optuna', 'sqlalchemy', 'onnx') if name in sys.modules])"
+    code = f"import sys, bpsearch; {show}; bpsearch.load; {show}"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).splitlines() == ["[]", "['numpy', 'numba']"]
+
+
+def test_the_examples_in_the_docs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert len(run_examples("python.md")["leaders"]) == 3
+    assert (tmp_path / "churn.onnx").exists()

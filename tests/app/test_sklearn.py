@@ -1,0 +1,61 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import samples
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+import bpsearch
+from bpsearch.sklearn import BPSearchClassifier, BPSearchRegressor
+
+QUICK = {"trials": 1, "networks": 1, "workers": 1, "space": {"shapes": [[16]], "epochs": 40, "learning_rate": 0.02}}
+X = np.random.default_rng(0).normal(size=(120, 2))
+
+
+@pytest.mark.parametrize("kind", [BPSearchClassifier, BPSearchRegressor])
+def test_scikit_learns_own_checks(kind):
+    check_estimator(kind(**QUICK), on_skip=None)
+
+
+def test_in_a_cross_validated_pipeline_leaving_no_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pipeline = make_pipeline(StandardScaler(), BPSearchRegressor(**QUICK))
+    assert cross_val_score(pipeline, X, X @ [3, -1], cv=2).min() > 0.8
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("labels", [np.int8([10, 9]), np.array([True, False]), np.array(["NA", "EU"])])
+def test_labels_keep_their_type(labels):
+    y = labels[(X[:, 0] > 0).astype(int)]
+    classifier = BPSearchClassifier(**QUICK).fit(X, y)
+    predicted = classifier.predict(X)
+    assert predicted.dtype == y.dtype
+    assert (predicted == y).mean() > 0.9
+    assert np.array_equal(classifier.classes_[classifier.predict_proba(X).argmax(axis=1)], predicted)
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, pl.DataFrame])
+def test_frames_with_categories_and_gaps(form):
+    columns = samples.columns()
+    y, columns["target"] = columns.pop("y"), columns.pop("a")
+    classifier = pickle.loads(pickle.dumps(BPSearchClassifier(**QUICK).fit(form(columns), y)))
+    assert classifier.predictor_.columns == classifier.feature_names_in_.tolist() == list(columns)
+    assert classifier.score(form(columns), y) > 0.85
+
+
+def test_each_fit_is_a_study_in_a_chosen_database(tmp_path):
+    regressor = BPSearchRegressor(**QUICK | {"trials": np.int64(2)}, settings={"database": tmp_path / "kept.db"})
+    names = [regressor.fit(X, y).summary_["study"] for y in X.T]
+    with bpsearch.open_results(tmp_path / "kept.db") as results:
+        assert [(row["study"], row["trials"]) for row in results.studies()] == [(name, 2) for name in names]
+
+
+@pytest.mark.parametrize(("bad", "message"), [({"pick": "ensembel"}, "Did you mean"), ({"trials": 0}, "search.trials")])
+def test_bad_parameters_are_explained(bad, message):
+    with pytest.raises(bpsearch.InputError, match=message):
+        BPSearchRegressor(**bad).fit(X, X[:, 0])
