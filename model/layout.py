@@ -3,7 +3,7 @@
 The kernels read shapes from these tables at run time, so a new architecture never triggers a compile.
 """
 
-from functools import cached_property
+from functools import cache, lru_cache
 from itertools import pairwise
 from math import prod
 from typing import Any, NamedTuple
@@ -48,9 +48,9 @@ class Architecture(Record):
     loss: Loss
     classifies: bool
 
-    @cached_property
+    @property
     def layout(self) -> "Layout":
-        return Layout(self)
+        return _layout(self)
 
 
 class Slot(NamedTuple):
@@ -82,6 +82,7 @@ class Layout:
             self._add(f"category{i}", (n, D_EMBEDDING)) if n > MAX_ONE_HOT else -1 for i, n in enumerate(a.levels)
         ]
         self.runs = (0, biases[0], scale, pieces, self.size)
+        self.layers = cache(self._layers)
         self.categories = np.array(list(zip(positions, a.levels, tables, strict=False)), CATEGORY)
 
     def _add(self, name: str, shape: tuple[int, ...]) -> int:
@@ -104,7 +105,7 @@ class Layout:
         """Named views of a flat buffer."""
         return {name: parameters[at : at + prod(shape)].reshape(shape) for name, (at, shape) in self.slots.items()}
 
-    def layers(self, capacity: int) -> tuple[NDArray[Any], int]:
+    def _layers(self, capacity: int) -> tuple[NDArray[Any], int]:
         """The layer table for batches of up to `capacity` rows, and the scratch space that they need.
 
         The scratch buffer begins with the inputs before scaling.
@@ -117,6 +118,9 @@ class Layout:
             rows.append((d_in, d_out, branches, *offsets, x, z, out))
             x, end = out, out + _aligned(capacity * d_out)
         return np.array(rows, LAYER), end
+
+
+_layout = lru_cache(256)(Layout)
 
 
 def _aligned(size: int) -> int:

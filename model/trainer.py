@@ -97,13 +97,11 @@ def _plan(
 
 def _backward(network: Network, settings: Hyperparameters, batch_size: int, rng: np.random.Generator) -> Backward:
     a, dtype = network.architecture, network.parameters.dtype
-    widest = max(a.layout.d_in, *a.units, a.n_outputs)
     noise = zeros(batch_size * max(a.units) + NOISE_WINDOWS * ALIGNMENT if settings.dropout and a.units else 0, dtype)
     noise[:] = (rng.random(len(noise), np.float32) >= settings.dropout) / (1 - settings.dropout)
     return Backward(
         gradient=zeros(a.layout.size, dtype),
         transposed=zeros(max(math.prod(slot.shape) for slot in a.layout.slots.values()), dtype),
-        zeros=zeros(widest, dtype),
         ones=np.ones(batch_size, dtype),
         noise=noise,
         smoothing=settings.label_smoothing,

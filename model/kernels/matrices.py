@@ -26,11 +26,11 @@ def _uncompiled_view(buffer: NDArray[Any], offset: int, shape: tuple[int, ...]) 
 view = _uncompiled_view if numba.config.DISABLE_JIT else simd.view
 
 
-def _tiled_product(a: Any, b: Any, start: Any, out: Any) -> Any:
+def _tiled_product(a: Any, b: Any, out: Any, start: Any) -> Any:
     lanes = simd.lanes(out.dtype)
     wide = lanes * TILE_VECTORS
 
-    def tiled(a: Floats, b: Floats, start: Floats, out: Floats) -> None:
+    def tiled(a: Floats, b: Floats, out: Floats, start: Floats | None) -> None:
         n, d = out.shape
         # A few rows left over go one at a time; more are worth a tile that is not full.
         tall, full = n - n % TILE_ROWS if n % TILE_ROWS <= 2 else n, d - d % wide
@@ -39,23 +39,23 @@ def _tiled_product(a: Any, b: Any, start: Any, out: Any) -> Any:
             last = min(first + block, tall)
             for j in range(0, full, wide):
                 for i in range(first, last, TILE_ROWS):
-                    product_tile(a, b, start, out, i, j, TILE_ROWS, TILE_VECTORS)
+                    product_tile(a, b, out, start, i, j, TILE_ROWS, TILE_VECTORS)
             for j in range(full, d, lanes):
                 for i in range(first, last, TILE_ROWS):
-                    product_tile(a, b, start, out, i, j, TILE_ROWS, 0)
+                    product_tile(a, b, out, start, i, j, TILE_ROWS, 0)
         for i in range(tall, n):
             for j in range(0, d - d % (4 * lanes), 4 * lanes):
-                product_tile(a, b, start, out, i, j, 1, 4)
+                product_tile(a, b, out, start, i, j, 1, 4)
             for j in range(d - d % (4 * lanes), d, lanes):
-                product_tile(a, b, start, out, i, j, 1, 0)
+                product_tile(a, b, out, start, i, j, 1, 0)
 
     return tiled
 
 
 @specialised(_tiled_product)
-def product(a: Floats, b: Floats, start: Floats, out: Floats) -> None:
+def product(a: Floats, b: Floats, out: Floats, start: Floats | None) -> None:
     """`start` is one row for all, or `out` itself. Only `a` may be a transposed view."""
-    out[:] = start + a @ b
+    out[:] = a @ b if start is None else start + a @ b
 
 
 def _tiled_transpose(a: Any, out: Any) -> Any:

@@ -29,7 +29,7 @@ def forward(net: Net, parameters: Floats, n: int, noise: Floats, step: int) -> N
         for branch in range(layer.branches):
             w = view(parameters, layer.weights + branch * layer.d_in * layer.d_out, (layer.d_in, layer.d_out))
             b = view(parameters, layer.biases + branch * layer.d_out, (1, layer.d_out))
-            product(x, w, b, view(net.scratch, layer.z + branch * n * layer.d_out, (n, layer.d_out)))
+            product(x, w, view(net.scratch, layer.z + branch * n * layer.d_out, (n, layer.d_out)), b)
         if depth == len(net.layers) - 1:
             output_units(net, view(net.scratch, layer.z, (n, layer.d_out)))
         else:
@@ -63,19 +63,22 @@ def backward(net: Net, back: Backward, parameters: Floats, n: int, to_inputs: bo
         layer, hidden = net.layers[depth], depth < len(net.layers) - 1
         d_in, d_out = layer.d_in, layer.d_out
         x, from_above = view(net.scratch, layer.x, (n, d_in)), view(net.scratch, layer.out, (n, d_out))
-        zeros, ones = view(back.zeros, 0, (1, d_out)), view(back.ones, 0, (1, n))
+        ones = view(back.ones, 0, (1, n))
         for branch in range(layer.branches):
             dz = view(net.scratch, layer.z + branch * n * d_out, (n, d_out))
             if hidden:
                 multiply(view(dz, 0, (n * d_out,)), view(from_above, 0, (n * d_out,)))
-            product(x.T, dz, zeros, view(back.gradient, layer.weights + branch * d_in * d_out, (d_in, d_out)))
-            product(ones, dz, zeros, view(back.gradient, layer.biases + branch * d_out, (1, d_out)))
+            product(x.T, dz, view(back.gradient, layer.weights + branch * d_in * d_out, (d_in, d_out)), None)
+            product(ones, dz, view(back.gradient, layer.biases + branch * d_out, (1, d_out)), None)
         if depth == 0 and not to_inputs:
             return
         for branch in range(layer.branches):
             dz = view(net.scratch, layer.z + branch * n * d_out, (n, d_out))
             w_transposed = view(back.transposed, 0, (d_out, d_in))
             transpose(view(parameters, layer.weights + branch * d_in * d_out, (d_in, d_out)), w_transposed)
-            product(dz, w_transposed, x if branch else view(back.zeros, 0, (1, d_in)), x)
+            if branch == 0:
+                product(dz, w_transposed, x, None)
+            else:
+                product(dz, w_transposed, x, x)
         if hidden and net.block == RESIDUAL:
             add_shared_columns(from_above, x)

@@ -48,7 +48,6 @@ class Backward(NamedTuple):
 
     gradient: Floats
     transposed: Floats
-    zeros: Floats
     ones: Floats
     noise: Floats  # A pool of dropout factors; empty for no dropout.
     smoothing: float

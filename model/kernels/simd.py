@@ -76,6 +76,11 @@ def _call(builder: Any, name: str, returns: Any, arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
+def _fetch(builder: Any, address: Any) -> None:
+    arguments = [builder.bitcast(address, cgutils.voidptr_t), _I32(0), _I32(3), _I32(1)]  # Data, to be read soon.
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), arguments)
+
+
 def _matrices(context: Any, builder: Any, signature: Any, values: Any) -> list[_Matrix]:
     return [_Matrix(context, builder, *pair) for pair in zip(signature.args, values, strict=False)]
 
@@ -96,19 +101,22 @@ def _view(_: Any, buffer: Any, offset: Any, shape: Any) -> Any:
     return result(buffer, types.intp, types.UniTuple(types.intp, len(shape))), emit
 
 
-def _product_tile(_: Any, a: Any, b: Any, start: Any, out: Any, i: Any, j: Any, height: Any, width: Any) -> Any:
+def _product_tile(_: Any, a: Any, b: Any, out: Any, start: Any, i: Any, j: Any, height: Any, width: Any) -> Any:
     """`out = start + a @ b` for `height` rows from `i` and `width` vectors from `j`; width 0 is one partial vector."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        a, b, start, out = _matrices(context, builder, signature, values[:4])
+        a, b, out = _matrices(context, builder, signature, values[:3])
         rows = out.rows(values[4], height.literal_value)
         columns = [builder.add(values[5], _I64(v * out.lanes)) for v in range(max(width.literal_value, 1))]
         mask = None if width.literal_value else out.mask(columns[0])
-        sums = [
-            [cgutils.alloca_once_value(builder, start.load(row, column, mask)) for column in columns]
-            for row in start.rows(values[4], len(rows))
-        ]
+        initial = [[out.vector(None)] * len(columns)] * len(rows)
+        if start != types.none:
+            first = _Matrix(context, builder, start, values[3])
+            initial = [[first.load(row, c, mask) for c in columns] for row in first.rows(values[4], len(rows))]
+        sums = [[cgutils.alloca_once_value(builder, value) for value in row] for row in initial]
         with cgutils.for_range(builder, a.shape[1]) as k:
+            if a.type.layout == "F":  # Each step reads another row of memory, which the processor cannot foresee.
+                _fetch(builder, a.address(builder.add(rows[0], _I64(2 * a.lanes)), k.index))
             b_row = [b.load(k.index, column, mask) for column in columns]
             for row, row_sums in zip(rows, sums, strict=True):
                 factor = a.splat(builder.load(a.address(row, k.index)))
@@ -118,7 +126,7 @@ def _product_tile(_: Any, a: Any, b: Any, start: Any, out: Any, i: Any, j: Any, 
             for column, total in zip(columns, row_sums, strict=True):
                 out.store(builder.load(total), row, column, mask)
 
-    return types.void(a, b, start, out, types.intp, types.intp, height, width), emit
+    return types.void(a, b, out, start, types.intp, types.intp, height, width), emit
 
 
 def _transpose_tile(_: Any, a: Any, out: Any, i: Any, j: Any) -> Any:
@@ -154,8 +162,7 @@ def _copy_tile(_: Any, a: Any, out: Any, j: Any) -> Any:
 def _prefetch(_: Any, array: Any, offset: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         address = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
-        arguments = [builder.bitcast(address, cgutils.voidptr_t), _I32(0), _I32(3), _I32(1)]  # Data, to read soon.
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), arguments)
+        _fetch(builder, address)
 
     return types.void(array, types.intp), emit
 

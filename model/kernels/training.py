@@ -1,5 +1,7 @@
 """The epoch loop."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,6 +17,7 @@ from bpsearch.model.layout import Floats
 
 Order = NDArray[np.intp]
 _MODULUS = 2**31 - 1
+_SCORE_ONLY: Any = np.intp(0)  # An epoch. Numba would compile a second `_pass` for a literal 0.
 
 
 @entry
@@ -44,10 +47,10 @@ def run_epochs(
             state = _shuffle(shuffled, state) if plan.shuffle else state
             losses[epoch, 0], _ = _pass(net, inputs, back, update, plan, parameters, train, shuffled, epoch)
         if plan.threshold >= 0:  # This rule needs the loss of the finished network, not one gathered along the way.
-            losses[epoch, 0], _ = _pass(net, inputs, back, update, plan, scored, train, in_order, np.intp(0))
+            losses[epoch, 0], _ = _pass(net, inputs, back, update, plan, scored, train, in_order, _SCORE_ONLY)
         if epoch == 0:
             continue
-        losses[epoch, 1], guide = _pass(net, inputs, back, update, plan, scored, validation, in_order, np.intp(0))
+        losses[epoch, 1], guide = _pass(net, inputs, back, update, plan, scored, validation, in_order, _SCORE_ONLY)
         if plan.stop[0] or not np.isfinite(losses[epoch, 0] + losses[epoch, 1]):
             return epoch, best_epoch
         if guide <= best:

@@ -1,7 +1,5 @@
 """Builds the records that the forward pass needs."""
 
-from functools import cache
-
 import numpy as np
 
 from bpsearch.model.encoder import Rows
@@ -18,7 +16,7 @@ class Workspace:
     def __init__(self, architecture: Architecture, knots: Floats) -> None:
         a, layout = architecture, architecture.layout
         self._n_outputs = a.n_outputs
-        self._layers = cache(layout.layers)
+        self._layers = layout.layers
         self._choices = code(a.activation, Activation), code(a.block, Block), code(a.loss, Loss), a.classifies
         _, _, scale, pieces, _ = layout.runs
         self._knots = knots
