@@ -1,22 +1,16 @@
 """Results go to standard output, and everything else to standard error. Users' text is never read as markup."""
 
 import json
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from rich.cells import cell_len
 from rich.console import Console
 
+from bpsearch.wording import cell, plain
+
 out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
-
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-
-
-def plain(text: str) -> str:
-    """A table's cells could hold terminal escape codes."""
-    return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
 def say(text: str, style: str | None = None) -> None:
@@ -46,30 +40,3 @@ def _aligned(column: Sequence[Any]) -> list[str]:
     width, numeric = max(map(cell_len, texts)), any(isinstance(value, int | float) for value in column)
     gaps = [" " * (width - cell_len(text)) for text in texts]
     return [gap + text if numeric else text + gap for gap, text in zip(gaps, texts, strict=True)]
-
-
-def cell(value: Any) -> str:
-    """A float has four decimals, as suits a share, or else at least four digits."""
-    if isinstance(value, bytes):
-        return f"({len(value)} bytes)"
-    if not isinstance(value, float):
-        return "" if value is None else str(value)
-    if value == 0 or 0.01 <= abs(value) < 10:
-        return f"{value:.4f}"
-    return f"{value:.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
-
-
-def class_figures(precision: float | None, recall: float | None, roc_auc: float | None) -> str:
-    return f"precision {cell(precision)}, recall {cell(recall)}, AUC {cell(roc_auc) or 'undefined'}"
-
-
-def abridged(names: Sequence[str], most: int) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
-
-
-def shape(units: Sequence[int]) -> str:
-    return "-".join(map(str, units)) or "linear"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + "s" * (count != 1)

@@ -19,9 +19,10 @@ from bpsearch.cli.arguments import (
     one_of,
     open_study,
 )
-from bpsearch.cli.console import cell, class_figures, counted, print_json, print_line, say
+from bpsearch.cli.console import print_json, print_line, say
 from bpsearch.cli.csv_output import csv_output
 from bpsearch.model.errors import InputError
+from bpsearch.wording import cell, class_figures, counted
 
 if TYPE_CHECKING:
     from bpsearch.storage.tables import ReadOptions

@@ -11,8 +11,9 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 
-from bpsearch.cli.console import cell, counted, err, say, shape
+from bpsearch.cli.console import err, say
 from bpsearch.search.observer import Observer
+from bpsearch.wording import cell, counted, shape
 
 if TYPE_CHECKING:
     from bpsearch.search.budget import Budget
@@ -44,7 +45,7 @@ class Progress(Observer):
             say("Interrupted. The picks so far can be exported. Run again to go on.")
 
     def prepared(self, problem: Problem) -> None:
-        from bpsearch.cli.summaries import reading_lines
+        from bpsearch.wording import reading_lines
 
         self._metric = problem.objective.metric
         for line in reading_lines(problem, list_columns=True):

@@ -21,11 +21,12 @@ from bpsearch.cli.arguments import (
     StudyName,
     open_study,
 )
-from bpsearch.cli.console import counted, print_json, print_line, print_table, say
+from bpsearch.cli.console import print_json, print_line, print_table, say
 from bpsearch.cli.csv_output import csv_output
 from bpsearch.cli.progress import Progress
 from bpsearch.model.errors import InputError
 from bpsearch.signals import interrupt_deadline
+from bpsearch.wording import counted
 
 if TYPE_CHECKING:
     from bpsearch.search.settings import Settings
@@ -43,11 +44,11 @@ def init(
     encoding: Encoding = None,
 ) -> None:
     """Write a commented study file for a table."""
-    from bpsearch.cli.summaries import reading_lines
     from bpsearch.search.preparation import Preparation
     from bpsearch.search.study_file import load_settings
     from bpsearch.search.template import study_template
     from bpsearch.storage.files import replacing
+    from bpsearch.wording import reading_lines
 
     output = output or Path(f"{Path(table.name.removesuffix('.gz')).stem}.toml")
     if output.exists():
@@ -75,9 +76,9 @@ def init(
 
 def check(study: StudyFile, json: Json = False) -> None:
     """Show how the data is read and split, without training."""
-    from bpsearch.cli.summaries import reading_lines
     from bpsearch.search.preparation import Preparation
     from bpsearch.search.study_file import load_settings
+    from bpsearch.wording import reading_lines
 
     problem = Preparation(load_settings(study)).problem
     if json:

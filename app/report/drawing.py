@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from bpsearch.cli.console import plain
+from bpsearch.wording import plain
 
 BLUE, ORANGE, GREEN, GREY, INK = "#2563b0", "#d9730d", "#178a66", "#a9b2bd", "#39424e"
 PICK_COLOURS = {"best": ORANGE, "smallest": GREEN}

@@ -8,12 +8,11 @@ from typing import Any
 import jinja2
 import sqlalchemy as sa
 
-from bpsearch.cli.console import cell, counted, plain, shape
-from bpsearch.cli.summaries import interval, reading_lines, remarks
 from bpsearch.report import importance, model_charts, search_charts
 from bpsearch.report.drawing import shortened
 from bpsearch.storage.database import schema
 from bpsearch.storage.database.results import Row, Study
+from bpsearch.wording import cell, counted, interval, plain, reading_lines, remarks, shape
 
 _LEADING_TRIALS = 10
 _MAX_CURVES = 20

@@ -5,10 +5,10 @@ from operator import itemgetter
 import numpy as np
 from matplotlib.axes import Axes
 
-from bpsearch.cli.console import shape
 from bpsearch.model.objective import Objective
 from bpsearch.report.drawing import BLUE, GREY, INK, ORANGE, PICK_COLOURS, chart, legend, log_x, shortened
 from bpsearch.storage.database.results import Row
+from bpsearch.wording import shape
 
 MAX_DOTS = 1000
 

@@ -8,7 +8,7 @@ import pytest
 from browser import LAPTOP, PHONE, browser, page, scrolls_sideways  # noqa: F401
 from samples import columns, run, write_csv, write_study
 
-from bpsearch.cli.console import cell
+from bpsearch.wording import cell
 from bpsearch.model.errors import InputError
 from bpsearch.model.hyperparameters import Hyperparameters
 from bpsearch.report import render_report

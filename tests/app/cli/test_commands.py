@@ -10,7 +10,7 @@ import pytest
 from samples import columns, run, write_csv, write_study
 
 from bpsearch.cli import main
-from bpsearch.cli.console import cell
+from bpsearch.wording import cell
 from bpsearch.cli.summaries import print_summary
 
 PICKS = ["best", "ensemble", "smallest"]
