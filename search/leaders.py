@@ -1,12 +1,14 @@
 """The trials whose weights are kept: every one that a pick could need, now or later."""
 
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 from bpsearch.storage.database.records import NetworkScore, Trial, Weights
 
-LEADING = 8
-"""Trials with the lowest loss, from which the ensemble is drawn."""
+LEADING, LEADING_BYTES = 8, 40_000_000
+"""Trials with the lowest loss, from which the ensemble is drawn. Where they are large, fewer lead, but at least two."""
 SMALL_STUDY_TRIALS, SMALL_STUDY_BYTES = 50, 40_000_000
 """A study within both keeps all its weights."""
 
@@ -34,7 +36,8 @@ class Ranking:
         return min(trials, key=lambda trial: self.of_network(trial.networks[trial.winner or 0]))
 
     def leading(self, trials: Sequence[Trial]) -> list[Trial]:
-        return sorted(trials, key=lambda trial: trial.loss)[:LEADING]
+        leading = sorted(trials, key=lambda trial: trial.loss)[:LEADING]
+        return leading[: max(bisect(list(accumulate(map(_size, leading))), LEADING_BYTES), 2)]
 
     def front(self, trials: Sequence[Trial]) -> list[Trial]:
         """From the top trial down, those that are smaller than every better one."""
@@ -52,7 +55,7 @@ class Leaders:
         self._bytes = sum(map(_size, trials))
 
     def admit(self, trial: Trial, weights: list[Weights]) -> bool:
-        """Returns whether the trial is one that a pick could need."""
+        """Returns whether the picks may have changed."""
         self._bytes += _size(trial)
         trials = [*self.trials, trial] if trial.state == "complete" else self.trials
         if not trials:
@@ -63,7 +66,7 @@ class Leaders:
         small = trial.number < SMALL_STUDY_TRIALS and self._bytes <= SMALL_STUDY_BYTES
         self.trials = [other for other in trials if small or other.number in needed]
         self.weights = {other.number: self.weights.get(other.number, weights) for other in self.trials}
-        return trial.number in needed
+        return trial.number in needed or any(other.number not in self.weights for other in trials if other is not trial)
 
 
 def _size(trial: Trial) -> int:

@@ -55,7 +55,7 @@ class Sampler:
         self._settings, self._space, self._n_rows = settings, space, len(folds[0].rows.targets)
         self._sizer = Sizer(settings, space, folds)
         self._starts = [space.nearest(start) for start in space.starts]
-        self._unvisited = space.grid() if settings.search.sampler == "grid" else space.everything()
+        self._grid = space.grid()
         self._tried: set[Hyperparameters] = set()
         self._work_given: dict[frozenset[object], float] = {}  # The most that each proposal has had.
         self._unseen: deque[Trial] = deque()
@@ -107,10 +107,12 @@ class Sampler:
                 yield from self._rematches(allowance)
             yield from (start for start in self._starts if frozenset(start.items()) not in self._work_given)
             yield self._modelled(seed)
-        if sampler != "grid":
+        if sampler == "grid":
+            yield from itertools.islice(self._grid, None)  # Unlike the grid itself, a slice is not closed with us.
+        else:
             study = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed))
             yield from (study.ask(self._space.distributions).params for _ in range(_RETRIES))
-        yield from itertools.islice(self._unvisited, None if sampler == "grid" else _MAX_SCAN)
+            yield from itertools.islice(self._space.everything(), _MAX_SCAN)
 
     def _rematches(self, allowance: float) -> Iterator[Proposal]:
         """Leading trials that were cut short while still improving, now that much more can be afforded."""

@@ -9,25 +9,12 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from bpsearch.model.errors import InputError
-from bpsearch.storage.database import schema
 from bpsearch.storage.database.connection import Database
 from bpsearch.storage.database.locks import study_lock
+from bpsearch.storage.database.schema import queue as entries
 
 QueueState = Literal["queued", "running", "finished", "cancelled", "failed"]
 PENDING: tuple[QueueState, ...] = ("queued", "running")
-
-# No foreign key, since a study has no row of its own until it first runs.
-entries = sa.Table(
-    "bp_queue",
-    schema.metadata,
-    sa.Column("turn", sa.Integer, primary_key=True),
-    sa.Column("name", sa.Text, nullable=False, unique=True),
-    sa.Column("settings", sa.JSON, nullable=False),
-    sa.Column("uploads", sa.JSON, nullable=False),
-    sa.Column("created", sa.Text, nullable=False),
-    sa.Column("state", sa.Text, nullable=False),
-    sa.Column("reason", sa.Text),
-)
 
 
 @dataclass(frozen=True)

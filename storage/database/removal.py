@@ -2,7 +2,7 @@
 
 from contextlib import closing
 
-from bpsearch.storage.database import queue, schema
+from bpsearch.storage.database import schema
 from bpsearch.storage.database.connection import Database
 from bpsearch.storage.database.locks import study_lock
 from bpsearch.storage.database.mirror import Mirror
@@ -14,4 +14,4 @@ def remove_study(database: Database, name: str) -> None:
         mirror.delete()
         with database.writing() as connection:
             connection.execute(schema.studies.delete().filter_by(name=name))
-            connection.execute(queue.entries.delete().filter_by(name=name))
+            connection.execute(schema.queue.delete().filter_by(name=name))

@@ -100,6 +100,15 @@ members = sa.Table(
         ["study_id", "trial", "position"], list(weights.primary_key), deferrable=True, initially="DEFERRED"
     ),
 )
+# Studies handed to the service. No foreign key, since a study has no row of its own until it first runs.
+queue = sa.Table(
+    "bp_queue",
+    metadata,
+    sa.Column("turn", sa.Integer, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False, unique=True),
+    *_required(settings=sa.JSON, uploads=sa.JSON, created=sa.Text, state=sa.Text),
+    *_optional(reason=sa.Text),
+)
 
 VIEWS = {
     "leaderboard": """

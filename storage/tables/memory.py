@@ -1,6 +1,7 @@
 """Tables that are already in memory. Frames are known by their methods, so neither pandas nor Polars is imported."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -77,7 +78,8 @@ def _cells(values: Any) -> Cells:
     if types <= _NUMBER_TYPES:
         return numbers if (numbers := np.array(values)).dtype != object else Texts.of(values)
     if types <= _NUMBER_TYPES | {type(None)}:
-        return np.array(values, np.float64)
+        with suppress(OverflowError):  # As text, a huge whole number gets the usual message.
+            return np.array(values, np.float64)
     return Texts.of(values if types <= {str, bool, type(None)} else [spell(value) for value in values])
 
 

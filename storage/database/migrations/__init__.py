@@ -7,7 +7,6 @@ import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
 
-from bpsearch.storage.database import queue  # noqa: F401  Adds its table to the metadata.
 from bpsearch.storage.database.schema import VIEWS, metadata
 
 _ALEMBIC = threading.Lock()  # It keeps the migration in hand in module variables.
