@@ -1,13 +1,14 @@
 """Turns a table's values into what a network reads. Fitted on training rows only, then frozen; any value encodes."""
 
 from collections import Counter
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from bpsearch.model.features import Features
+from bpsearch.model.features import MISSING_CODE, Features
 from bpsearch.model.hyperparameters import Scaling
 from bpsearch.model.layout import MAX_ONE_HOT, Floats
 from bpsearch.model.record import Record
@@ -59,6 +60,12 @@ class Levels(Record):
     @property
     def other(self) -> int:
         return len(self.names) if self.pooled else -1
+
+    def encode(self, codes: NDArray[np.int32], names: tuple[str, ...]) -> NDArray[np.int32]:
+        """From a table's own codes for its `names`, of which there may be far more than these rows use."""
+        used: Iterable[int] = (*range(len(names)), MISSING_CODE) if len(names) <= len(codes) else codes.tolist()
+        ours = np.array([self.codes.get(names[code] if code >= 0 else "", self.other) for code in used], np.int32)
+        return ours[codes] if len(names) <= len(codes) else ours
 
     @cached_property
     def codes(self) -> dict[str, int]:
@@ -120,8 +127,7 @@ class Encoder(Record):
             encode_numbers(raw, self._steps, self.squash, self._extras, numbers[part])
         codes = np.empty((n, len(self.categories)), np.int32)
         for j, (levels, names) in enumerate(zip(self.categories, features.levels, strict=True)):
-            ours = np.array([levels.codes.get(name, levels.other) for name in (*names, "")], np.int32)
-            codes[:, j] = ours[features.codes[:, j] if rows is None else features.codes[rows, j]]
+            codes[:, j] = levels.encode(features.codes[:, j] if rows is None else features.codes[rows, j], names)
         nothing = np.empty(0, dtype)
         return Rows(numbers, codes, nothing, nothing)
 

@@ -30,7 +30,7 @@ def _record(*names: str) -> np.dtype[Any]:
 # Offsets: `weights` and `biases` into the parameters; `x`, `z` and `out` into the scratch buffer.
 LAYER = _record("d_in", "d_out", "branches", "weights", "biases", "x", "z", "out")
 # `position` is the first input that the column fills; `table` is the offset of its embedding, or -1 for one-hot.
-CATEGORY = _record("position", "levels", "table")
+CATEGORY = _record("position", "table")
 
 
 class Architecture(Record):
@@ -83,7 +83,7 @@ class Layout:
         ]
         self.runs = (0, biases[0], scale, pieces, self.size)
         self.layers = cache(self._layers)
-        self.categories = np.array(list(zip(positions, a.levels, tables, strict=False)), CATEGORY)
+        self.categories = np.array(list(zip(positions, tables, strict=False)), CATEGORY)
 
     def _add(self, name: str, shape: tuple[int, ...]) -> int:
         offset = self.size

@@ -48,6 +48,8 @@ def train(
 
     `last_epoch` cuts the run short without changing its rate schedule.
     """
+    if network.architecture.classifies and settings.loss == "squared":
+        guide = "squared"  # Its outputs do not sum to 1, so the right class's alone says too little.
     stop, n, dtype = stop or Stop(), len(rows.targets), network.parameters.dtype
     plan = _plan(settings, n, guide if len(validation.targets) else None, last_epoch, rng, stop)
     parameters, kept = (zeros(len(network.parameters), dtype) for _ in range(2))

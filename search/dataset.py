@@ -60,6 +60,8 @@ class Dataset:
         self._splitter, self.description = self._choose_splitter()
 
         rest, self.test = self._hold_out(np.arange(len(self.table.targets)), "test", data.test)
+        if self.is_ordered and self.table.schema.labels:
+            self._forget_classes_not_in(rest)
         self.seen = Part(self.table, rest)
         """The training file's rows that are not test rows."""
         self.folds = self._training_and_validation(rest, settings)
@@ -93,6 +95,20 @@ class Dataset:
             return ranks * _TIME_BLOCKS // len(ranks)
         return None
 
+    def _forget_classes_not_in(self, rows: Indices) -> None:
+        """A class that first appears among the test rows must not shape the network. It counts as unknown."""
+        schema, kept = self.table.schema, np.unique(self.table.targets[rows])
+        if not 1 < len(kept) < len(schema.labels):
+            return
+        positions = np.full(len(schema.labels) + 1, -1, np.int32)
+        positions[kept] = np.arange(len(kept))
+        late = ", ".join(repr(label) for label, k in zip(schema.labels, positions, strict=False) if k < 0)
+        self.notes.append(f"Only the test rows have {late}, which no model can then predict.")
+        schema = schema.model_copy(update={"labels": tuple(schema.labels[k] for k in kept)})
+        self.tables = {key: replace(t, schema=schema, targets=positions[t.targets]) for key, t in self.tables.items()}
+        self.table = self.tables["train"]
+        self.test = Part(self.table, self.test.rows)
+
     def _choose_splitter(self) -> tuple[RandomSplitter | OrderedSplitter, str]:
         data, table = self._data, self.table
         if data.order_by:
@@ -116,7 +132,8 @@ class Dataset:
     def _training_and_validation(self, rows: Indices, settings: Settings) -> list[tuple[Part, Part]]:
         validation, count = self._data.validation, settings.search.networks
         if validation is None:
-            folds = settings.recipe == "modern" and self._suits_folds(rows, count)
+            # A grid compares its networks over seeds, which the differences between folds would drown.
+            folds = settings.recipe == "modern" and settings.search.sampler != "grid" and self._suits_folds(rows, count)
             validation = FOLDS if folds else min(VALIDATION_FRACTION, MAX_VALIDATION_ROWS / len(rows))
         if isinstance(validation, str):
             return self._folds(rows, count)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bpsearch.model.features import MISSING_CODE, Features
+from bpsearch.model.features import Features
 from bpsearch.model.metrics import Outcome
 from bpsearch.model.model import Model
 from bpsearch.model.stop import Stop
@@ -84,7 +84,7 @@ def _losses(model: Model, part: Part, groups: list[list[str]], n_rows: int, stop
     if not len(usable):
         return [0.0] * len(groups)
     sample = Part(part.table, np.resize(_sample(usable, n_rows), n_rows))
-    features, donors = _with_used_levels(sample.features), np.random.default_rng(0).permutation(n_rows)
+    features, donors = sample.features, np.random.default_rng(0).permutation(n_rows)
 
     def copies(cells: NDArray[Any], names: list[str]) -> NDArray[Any]:
         shuffles = np.array([[name in group for name in names] for group in map(set, groups)], bool)
@@ -95,15 +95,6 @@ def _losses(model: Model, part: Part, groups: list[list[str]], n_rows: int, stop
     outputs = np.split(model.outputs(Features(numbers, codes, features.levels), stop), len(groups))
     objective, weights = model.objective, model.objective.training_weights(sample.truth)
     return [objective.guide(objective.errors(copy, sample.truth), weights) for copy in outputs]
-
-
-def _with_used_levels(features: Features) -> Features:
-    """Encoding looks up every level, and a long table can have millions."""
-    codes, levels = np.empty_like(features.codes), []
-    for j, names in enumerate(features.levels):
-        used, codes[:, j] = np.unique(features.codes[:, j], return_inverse=True)
-        levels.append(tuple("" if code == MISSING_CODE else names[code] for code in used.tolist()))
-    return Features(features.numbers, codes, tuple(levels))
 
 
 def decision_map(model: Model, part: Part, stop: Stop) -> dict[str, Any] | None:

@@ -19,6 +19,11 @@ class Ranking:
 
     sign: int
     folds: bool
+    output_bytes: int
+    """Of one network's validation outputs."""
+
+    def stored_bytes(self, trial: Trial) -> int:
+        return (4 * trial.n_parameters + self.output_bytes) * len(trial.networks) if trial.state == "complete" else 0
 
     def of_network(self, network: NetworkScore) -> tuple[float, float]:
         return self.sign * network.score, network.loss
@@ -37,7 +42,7 @@ class Ranking:
 
     def leading(self, trials: Sequence[Trial]) -> list[Trial]:
         leading = sorted(trials, key=lambda trial: trial.loss)[:LEADING]
-        return leading[: max(bisect(list(accumulate(map(_size, leading))), LEADING_BYTES), 2)]
+        return leading[: max(bisect(list(accumulate(map(self.stored_bytes, leading))), LEADING_BYTES), 2)]
 
     def front(self, trials: Sequence[Trial]) -> list[Trial]:
         """From the top trial down, those that are smaller than every better one."""
@@ -52,11 +57,11 @@ class Leaders:
     def __init__(self, ranking: Ranking, trials: Sequence[Trial], weights: dict[int, list[Weights]]) -> None:
         self.ranking, self.weights = ranking, weights
         self.trials = [trials[number] for number in sorted(weights)]
-        self._bytes = sum(map(_size, trials))
+        self._bytes = sum(map(ranking.stored_bytes, trials))
 
     def admit(self, trial: Trial, weights: list[Weights]) -> bool:
         """Returns whether the picks may have changed."""
-        self._bytes += _size(trial)
+        self._bytes += self.ranking.stored_bytes(trial)
         trials = [*self.trials, trial] if trial.state == "complete" else self.trials
         if not trials:
             return False
@@ -67,7 +72,3 @@ class Leaders:
         self.trials = [other for other in trials if small or other.number in needed]
         self.weights = {other.number: self.weights.get(other.number, weights) for other in self.trials}
         return trial.number in needed or any(other.number not in self.weights for other in trials if other is not trial)
-
-
-def _size(trial: Trial) -> int:
-    return 4 * trial.n_parameters * len(trial.networks) if trial.state == "complete" else 0

@@ -15,7 +15,9 @@ class Ledger:
         self._writer, self._data = writer, workload.sample
         self.picker = Picker(workload.objective, workload.truths, tolerance)
         self.trials, weights = writer.load()
-        self.leaders = Leaders(Ranking(workload.objective.sign, len(workload.truths) > 1), self.trials, weights)
+        output_bytes = len(workload.truths[0].targets) * (4 * self._data.n_classes or 8)
+        ranking = Ranking(workload.objective.sign, len(workload.truths) > 1, output_bytes)
+        self.leaders = Leaders(ranking, self.trials, weights)
         self.picks: list[Pick] = self.picker.choose(self.leaders)
         self.listeners: list[Callable[[Trial], None]] = []
 

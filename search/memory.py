@@ -6,7 +6,7 @@ import psutil
 
 from bpsearch.model.errors import InputError
 from bpsearch.model.layout import D_EMBEDDING
-from bpsearch.search.leaders import LEADING
+from bpsearch.search.dimensions import Dimension, Range
 from bpsearch.search.preparation import Preparation
 from bpsearch.search.sizing import MAX_PARAMETERS
 from bpsearch.storage.tables.limits import memory_bytes
@@ -19,12 +19,12 @@ def check_memory(study: Preparation, workers: int) -> None:
     """A rough count of float32 numbers, with the largest network that the user's `[space]` insists on."""
     problem, space, search = study.problem, study.space, study.settings.search
     sizes, n_columns = problem.sizes, len(problem.table.columns)
-    most = {name: dimension.nearest(10**9) for name, dimension in space.dimensions.items() if name in _SIZES}
+    most = {name: _insisted(space.dimensions[name], search.sampler) for name in _SIZES if name in space.dimensions}
     shapes = space.stated["shapes"].grid() if "shapes" in space.stated else [[most["units"]] * most["hidden_layers"]]
     widths = [n_columns * (1 + D_EMBEDDING), *max(shapes, key=sum), len(problem.table.labels) or 1]
     parameters = sum(a * b for a, b in pairwise(widths))
     parameters = min(parameters, search.max_parameters or MAX_PARAMETERS, MAX_PARAMETERS)
-    kept = search.networks * LEADING
+    kept = search.networks * 4  # A trial in training, and the fewest leaders.
     needs = {
         "the encoded table; use a fraction for validation, or fewer rows or columns": (
             (sizes["train"] + sizes["validation"]) * n_columns * problem.folds * len(space.dimensions["scaling"].grid())
@@ -39,3 +39,8 @@ def check_memory(study: Preparation, workers: int) -> None:
             f"This study could need {needed / 1e9:.1f} GB of memory, and {total / 1e9:.1f} GB is free. "
             f"The largest part is {max(needs, key=needs.__getitem__)}."
         )
+
+
+def _insisted(dimension: Dimension, sampler: str) -> int:
+    """A range is cut to what can be afforded, unless it is a grid's."""
+    return int(dimension.nearest(0 if isinstance(dimension, Range) and sampler != "grid" else 10**9))

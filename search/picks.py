@@ -7,15 +7,15 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bpsearch.model.layout import Floats
+from bpsearch.model.metrics import Doubles
 from bpsearch.model.objective import Objective, Truth
 from bpsearch.search.leaders import Leaders
 from bpsearch.storage.database.records import Pick, PickName, TrainedNetwork, Trial
 
 ENSEMBLE_DRAWS = 12
-_MAX_CELLS = 500_000  # Of each candidate's outputs. Beyond this, rows are skipped evenly when weighing them.
+_MAX_CELLS = 10_000_000  # Of all candidates' outputs. Beyond this, rows are skipped evenly when weighing them.
 
 
 class _Candidate(NamedTuple):
@@ -81,12 +81,12 @@ class Picker:
                 _Candidate(trial.number, part) for part in ([positions] if leaders.ranking.folds else zip(positions))
             ]
         outputs = [self._outputs(candidate, leaders) for candidate in candidates]
-        loss = self._mixture_loss(outputs)
+        losses_with_one_more = self._mixture_losses(outputs)
         counts, stages = np.zeros(len(candidates)), []
         for draws in range(1, ENSEMBLE_DRAWS + 1):
-            losses = [loss((counts + extra) / draws) for extra in np.eye(len(candidates))]
-            counts[np.argmin(losses)] += 1
-            stages.append((min(losses), counts / draws))
+            losses = losses_with_one_more(counts / draws, 1 / draws)
+            counts[losses.argmin()] += 1
+            stages.append((losses.min(), counts / draws))
         shares = min(stages, key=lambda stage: stage[0])[1].tolist()
 
         chosen = [(c, share, out) for c, share, out in zip(candidates, shares, outputs, strict=True) if share]
@@ -102,17 +102,22 @@ class Picker:
             n_parameters=sum(leaders.weights[t][p].network.architecture.layout.n_parameters for t, p in members),
         )
 
-    def _mixture_loss(self, outputs: list[Floats]) -> Callable[[NDArray[np.float64]], float]:
-        """The loss of a mixture, as a function of the candidates' shares."""
-        rows = slice(None, None, outputs[0].size // _MAX_CELLS + 1)
+    def _mixture_losses(self, outputs: list[Floats]) -> Callable[[Doubles, float], Doubles]:
+        """From the candidates' shares and one more share, to the loss if each candidate in turn got that share."""
+        rows = slice(None, None, len(outputs) * outputs[0].size // _MAX_CELLS + 1)
         truth = Truth(self.truth.targets[rows], self.truth.weights[rows])
         weights = self._objective.training_weights(truth)
         errors = np.stack([self._objective.errors(out[rows], truth) for out in outputs])
         if self._objective.definition.guide == "squared":  # Then one product sums over the rows for every mixture.
             flat = (errors * np.sqrt(weights, dtype=errors.dtype)[:, None]).reshape(len(errors), -1)
-            products = flat @ flat.T
-            return lambda shares: float(shares @ products @ shares)
-        return lambda shares: self._objective.guide(np.tensordot(shares[shares > 0], errors[shares > 0], 1), weights)
+            products = (flat @ flat.T).astype(float)
+            return lambda s, more: s @ products @ s + 2 * more * (products @ s) + more**2 * products.diagonal()
+
+        def losses(shares: Doubles, more: float) -> Doubles:
+            mixed = np.tensordot(shares[shares > 0], errors[shares > 0], 1)
+            return np.array([self._objective.guide(mixed + more * own, weights) for own in errors])
+
+        return losses
 
     @staticmethod
     def _outputs(candidate: _Candidate, leaders: Leaders) -> Floats:

@@ -122,7 +122,7 @@ def _search_and_finish(
         if len(ledger.trials) > n_trials or before["state"] != "finished" or before["settings"] != described:
             used = max(budget.elapsed, budget.seconds) if budget.is_out_of_time(ledger) else budget.elapsed
             finisher.finish(writer, stop)
-            writer.mark("finished", seconds=used, settings=described)
+            writer.mark("interrupted" if stop.flag[0] else "finished", seconds=used, settings=described)
     except (Stopped, KeyboardInterrupt):
         writer.mark("interrupted", seconds=budget.elapsed, settings=described)
         with suppress(Stopped), stop_after(_GRACE_SECONDS) as soon:

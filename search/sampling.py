@@ -24,8 +24,8 @@ SEED_LIMIT = 2**31
 # TPE is shown only the best and the latest trials, so that a long study samples as fast as a short one.
 _BEST, _LATEST = 16, 48
 _RANDOM_STARTS = 10
-_RIVALS, _MIN_RIVALS, _PERCENTILE = 8, 3, 60.0
-_RETRIES, _MAX_SCAN = 20, 20_000
+_RIVALS, _MIN_RIVALS, _RIVAL_SIZE, _PERCENTILE = 8, 3, 4, 60.0
+_RETRIES, _MAX_SCAN = 20, 10_000
 _REMATCH_EVERY, _REMATCH_GAIN = 2, 1.8
 
 
@@ -52,7 +52,7 @@ class Plan:
 
 class Sampler:
     def __init__(self, settings: Settings, space: Space, folds: Sequence[TrainingSet]) -> None:
-        self._settings, self._space, self._n_rows = settings, space, len(folds[0].rows.targets)
+        self._settings, self._space, self._data = settings, space, folds[0]
         self._sizer = Sizer(settings, space, folds)
         self._starts = [space.nearest(start) for start in space.starts]
         self._grid = space.grid()
@@ -76,9 +76,9 @@ class Sampler:
         allowance = self._sizer.allowance(self._work_seen)
         for proposal in self._proposals(number, sampler_seed, allowance):
             settings = self._sizer.fit(self._space.settings(proposal), allowance)
-            if settings and essence(settings, self._n_rows) not in self._tried:
+            if settings and self._essence(settings) not in self._tried:
                 self._remember(proposal, settings)
-                return Plan(number, seed, proposal, settings, self._judge())
+                return Plan(number, seed, proposal, settings, self._judge(settings))
         if not self._tried:
             raise InputError(
                 f"No network in [space] has at most {self._sizer.max_parameters:,} parameters. Allow fewer layers or "
@@ -89,8 +89,15 @@ class Sampler:
 
     def _remember(self, proposal: Proposal, settings: Hyperparameters) -> None:
         key = frozenset(proposal.items())
-        self._tried.add(essence(settings, self._n_rows))
+        self._tried.add(self._essence(settings))
         self._work_given[key] = max(self._work_given.get(key, 0), self._sizer.work(settings))
+
+    def _essence(self, settings: Hyperparameters) -> Hyperparameters:
+        """Also sets aside what has no effect on this table."""
+        a = self._data.architecture(settings)
+        idle = {"embedding": not a.embedded, "bins": not a.embedded, "label_smoothing": not a.classifies}
+        blanks = {name: None for name, is_idle in (idle | {"scaling": not a.n_numbers}).items() if is_idle}
+        return essence(settings, len(self._data.rows.targets)).model_copy(update=blanks)
 
     def _see(self, trial: Trial) -> None:
         self._work_seen += trial.work
@@ -144,13 +151,17 @@ class Sampler:
             intermediate_values={0: trial.networks[0].loss} if trial.state == "pruned" else {},
         )
 
-    def _judge(self) -> optuna.Trial | None:
-        """Compares a trial's first network with those of the leading trials, which were scored on the same rows."""
-        if not self._settings.prunes or self._settings.search.networks == 1 or len(self._best) < _MIN_RIVALS:
+    def _judge(self, settings: Hyperparameters) -> optuna.Trial | None:
+        """Compares a trial's first network with those of the leading trials, which were scored on the same rows.
+
+        Far larger networks are no rivals, or a small one that is nearly as good could never become `smallest`.
+        """
+        size = self._data.architecture(settings).layout.n_parameters
+        rivals = [trial for trial in self._best if trial.n_parameters <= _RIVAL_SIZE * size][:_RIVALS]
+        if not self._settings.prunes or self._settings.search.networks == 1 or len(rivals) < _MIN_RIVALS:
             return None
         pruner = optuna.pruners.PercentilePruner(_PERCENTILE, n_startup_trials=0)
         study = optuna.create_study(sampler=optuna.samplers.RandomSampler(0), pruner=pruner)
-        rivals = self._best[:_RIVALS]
         study.add_trials(create_trial(value=t.loss, intermediate_values={0: t.networks[0].loss}) for t in rivals)
         return study.ask()
 

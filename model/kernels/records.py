@@ -15,7 +15,7 @@ ADAMW, SGD = range(len(get_args(Optimiser)))
 CONSTANT, EXPONENTIAL, COSINE = range(len(get_args(Schedule)))
 
 # A bare Python number would turn float32 arithmetic into float64. These are exact in both.
-ZERO, HALF, ONE, TWO = (np.float32(value) for value in (0, 0.5, 1, 2))
+ZERO, ONE, TWO = (np.float32(value) for value in (0, 1, 2))
 
 
 def code(choice: str, choices: Any) -> int:

@@ -1,5 +1,7 @@
 """Reading results. Works while a study runs, and needs neither its data nor Numba nor Optuna."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, cached_property
 from operator import itemgetter
@@ -96,7 +98,7 @@ class Study:
         front: bool = False,
     ) -> list[Row]:
         """The trials, with the `picks` that each is part of. On the `front`, each is smaller than every better one."""
-        with self.database.reading() as connection:
+        with self._reading() as connection:
             rows = _rows(connection, sa.select(*_TRIAL_COLUMNS).filter_by(**self._own).order_by("trial"))
             members = {
                 (row["trial"], row["pick"]) for row in _rows(connection, schema.members.select().filter_by(**self._own))
@@ -117,7 +119,7 @@ class Study:
 
     def trial(self, number: int) -> Row:
         """A trial, with its `networks`."""
-        with self.database.reading() as connection:
+        with self._reading() as connection:
             rows = _rows(connection, sa.select(*_TRIAL_COLUMNS).filter_by(trial=min(number, 2**31 - 1), **self._own))
             if not rows:
                 raise InputError(f"Study {self.name!r} has no trial {number}. `bpsearch leaderboard` lists its trials.")
@@ -126,7 +128,7 @@ class Study:
             return rows[0] | {"networks": _rows(connection, select)}
 
     def picks(self) -> dict[str, Row]:
-        with self.database.reading() as connection:
+        with self._reading() as connection:
             return self._picks(connection)
 
     def summary(self) -> Row:
@@ -147,8 +149,15 @@ class Study:
 
     def model(self, pick: str = "best", trial: int | None = None) -> Model:
         """A pick, or the network that stands for a trial."""
-        with self.database.reading() as connection:
+        with self._reading() as connection:
             return self._pick_model(connection, pick) if trial is None else self._trial_model(connection, trial)
+
+    @contextmanager
+    def _reading(self) -> Iterator[sa.Connection]:
+        with self.database.reading() as connection:
+            if not connection.scalar(sa.select(schema.studies.c.name).filter_by(**self._own)):
+                raise InputError(f"Study {self.name!r} has been deleted or restarted since it was opened.")
+            yield connection
 
     def _picks(self, connection: sa.Connection) -> dict[str, Row]:
         p, m = schema.picks, schema.members

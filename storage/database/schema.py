@@ -32,6 +32,7 @@ studies = sa.Table(
     *_required(created=sa.Text, state=sa.Text, seconds=sa.Double),
     *_required(settings=sa.JSON, identity=sa.JSON, versions=sa.JSON, problem=sa.JSON),
     *_optional(findings=sa.JSON),
+    sqlite_autoincrement=True,  # A reader that holds a deleted study's id must never reach another study by it.
 )
 encoders = sa.Table(
     "bp_encoders",
