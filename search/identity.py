@@ -11,6 +11,7 @@ from bpsearch.model.errors import InputError
 from bpsearch.search.dataset import Dataset
 from bpsearch.search.settings import Settings
 from bpsearch.search.space import Space
+from bpsearch.search.study_file import TABLE_KEYS
 from bpsearch.storage.database.records import Problem
 
 
@@ -72,6 +73,6 @@ def describe_settings(settings: Settings, space: Space) -> dict[str, Any]:
             else "(in memory)"
         )
 
-    tables = {key: table(getattr(settings.data, key)) for key in ("train", "validation", "test")}
+    tables = {key: table(getattr(settings.data, key)) for key in TABLE_KEYS}
     described = settings.model_dump(mode="json", exclude={"database": True, "space": True, "data": set(tables)})
     return described | {"data": tables | described["data"], "space": json.loads(json.dumps(space.describe()))}

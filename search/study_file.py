@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from os import PathLike
-from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +13,9 @@ from bpsearch.model.errors import InputError, did_you_mean
 from bpsearch.search.complaints import complaint
 from bpsearch.search.settings import FOLDS, DataSettings, SearchSettings, Settings, SpaceSettings
 from bpsearch.storage.database.connection import locate
-from bpsearch.storage.files import read_toml
+from bpsearch.storage.files import expanded, read_toml
 
-_TABLES = ("train", "validation", "test")
+TABLE_KEYS = ("train", "validation", "test")
 _SECTIONS: dict[str, type[BaseModel]] = {
     "": Settings,
     "data": DataSettings,
@@ -32,7 +31,7 @@ def load_settings(source: str | PathLike[str] | Mapping[str, Any]) -> Settings:
     path = Path(source)
     stated: dict[str, Any] = {"name": path.stem} | read_toml(path)
     # From Python, a list or a mapping is a table in memory. In a file it is a slip.
-    for key in _TABLES if isinstance(stated.get("data"), dict) else ():
+    for key in TABLE_KEYS if isinstance(stated.get("data"), dict) else ():
         if not isinstance(got := stated["data"].get(key, ""), str | int | float):
             raise InputError(f"{path}: data.{key}: expected the path of one file, got {got}.", f"data.{key}")
     return _validate(stated, path.parent, f"{path}: ")
@@ -53,11 +52,11 @@ def _validate(stated: Mapping[str, Any], folder: Path, prefix: str) -> Settings:
 
 
 def _paths(data: DataSettings, folder: Path, prefix: str) -> Iterator[tuple[str, Path]]:
-    for key in _TABLES:
+    for key in TABLE_KEYS:
         stated, words = getattr(data, key), [FOLDS] if key == "validation" else []
         if not isinstance(stated, str | PathLike) or stated in words:
             continue
-        path = (folder / expanduser(stated)).resolve()  # noqa: PTH111  # Path's own fails on a name such as "~draft".
+        path = (folder / expanded(stated)).resolve()
         if not path.suffix and not path.exists() and (hint := did_you_mean(str(stated), words)):
             raise InputError(f"{prefix}data.{key}: there is no file {path}.{hint}", f"data.{key}")
         yield key, path

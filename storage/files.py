@@ -1,23 +1,39 @@
-"""Reading a study file, and writing any file whole or not at all."""
+"""Paths, text encodings, reading a study file, and writing any file whole or not at all."""
 
 import errno
 import os
 import secrets
 import shutil
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
-
 from bpsearch.model.errors import BPSearchError, InputError
+
+ENCODING_NAMES = "UTF-8, UTF-16 or Windows-1252"
+
+
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """With `~` as the home folder. `Path.expanduser` would fail on a name such as `~draft`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def encoding_of(data: bytes) -> str | None:
+    """A table is not prose, so `chunk_size=0` has none of it judged as such, and valid UTF-8 wins."""
+    from charset_normalizer import from_bytes
+
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    best = from_bytes(data, steps=1, chunk_size=0, cp_isolation=encodings, preemptive_behaviour=False).best()
+    return None if best is None else best.encoding
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(str(from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()))
+        if not (encoding := encoding_of(data := path.read_bytes())):
+            raise InputError(f"{path} is not a valid study file: it is not {ENCODING_NAMES} text.")
+        return tomllib.loads(data.decode(encoding).removeprefix("\ufeff"))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except tomllib.TOMLDecodeError as error:
@@ -25,6 +41,14 @@ def read_toml(path: Path) -> dict[str, Any]:
             f"{path} is not a valid study file: {error}. It is TOML: text needs quotes, and a path with backslashes "
             "needs single quotes."
         ) from error
+
+
+def check_replaceable(path: Path, kind: str, is_ours: Callable[[bytes], bool], force: str = "--force") -> None:
+    """Refuses a file with anything in it, unless `is_ours` knows its first bytes for those of an earlier output."""
+    if path.is_file():
+        with path.open("rb") as file:
+            if (head := file.read(100_000)) and not is_ours(head):
+                raise InputError(f"{path} exists, and is not {kind}. Write to another file, or add {force}.")
 
 
 @contextmanager

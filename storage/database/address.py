@@ -5,6 +5,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from bpsearch.model.errors import InputError
+from bpsearch.storage.files import expanded
 
 _NOT_A_URL = "database is not a valid URL. Expected postgresql://user@host/name, with the password in PGPASSWORD."
 
@@ -16,7 +17,7 @@ def locate(database: str | Path | sa.URL, folder: Path = Path()) -> sa.URL:
         return url.set(drivername="postgresql+psycopg")
     if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
         raise InputError("database must be the path of an SQLite file, or a postgresql:// URL.", "database")
-    return sa.URL.create("sqlite", database=str((folder / Path(str(url.database)).expanduser()).resolve()))
+    return sa.URL.create("sqlite", database=str((folder / expanded(str(url.database))).resolve()))
 
 
 def without_secrets(url: sa.URL) -> str:

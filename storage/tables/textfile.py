@@ -1,7 +1,6 @@
 """A file, plain or gzipped, as blocks of whole lines."""
 
 import gzip
-import math
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,10 +9,10 @@ from io import BufferedIOBase, TextIOWrapper
 from pathlib import Path
 
 from bpsearch.model.errors import InputError
+from bpsearch.storage.files import ENCODING_NAMES, encoding_of
 from bpsearch.storage.tables import limits
 
 GZIP_SIGNATURE = b"\x1f\x8b"
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 ENCODING_SAMPLE_BYTES = 16_000_000
 HEAD_CHARACTERS = 500_000
 BLOCK_CHARACTERS = 4_000_000
@@ -57,18 +56,13 @@ class TextFile:
                 block = text.read(BLOCK_CHARACTERS)
 
     def _guess_encoding(self) -> str:
-        from charset_normalizer import from_bytes
-
         with self._open() as stream:
             sample = stream.read(ENCODING_SAMPLE_BYTES)
-        if len(sample) == ENCODING_SAMPLE_BYTES:
-            sample = sample.rpartition(b"\n")[0]
-        # The library ranks by how much a text looks like prose, which a table does not, so our own order decides.
-        matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-        for encoding in ENCODINGS:
-            if any(encoding in match.could_be_from_charset for match in matches):
-                return encoding
-        raise self._undecodable("UTF-8, UTF-16 or Windows-1252")
+        # A cut at an even length, after two ASCII bytes, splits no character of UTF-8 or UTF-16.
+        end = next((end for end in range(ENCODING_SAMPLE_BYTES, 0, -2) if sample[end - 2 : end].isascii()), None)
+        if not (encoding := encoding_of(sample[:end])):
+            raise self._undecodable(ENCODING_NAMES)
+        return encoding
 
     def _undecodable(self, encodings: str) -> InputError:
         return InputError(
