@@ -18,7 +18,7 @@ from pyarrow import csv
 from bpsearch.model.errors import InputError
 from bpsearch.model.features import MISSING_CODE
 from bpsearch.storage.tables import limits
-from bpsearch.storage.tables.cells import MISSING_WORDS, Cells, Texts, spell, tidy
+from bpsearch.storage.tables.cells import MISSING_WORDS, Cells, Texts, keeps_digits, spell, tidy
 from bpsearch.storage.tables.grid import Chunk, Grid, NumberHints
 
 PARQUET_CHUNK_CELLS = 2_000_000
@@ -28,9 +28,7 @@ def parse_block(
     block: str, line: int, separator: str, fields: Sequence[int], hints: NumberHints, missing: Sequence[str]
 ) -> Chunk | None:
     """None unless each line is one full row, in a form that Arrow and the `csv` module read alike."""
-    if not separator.isascii() or (
-        '"' in block and (block.count('"') % 2 or ' "' in block.replace(f' "{separator}', ""))
-    ):
+    if not separator.isascii() or ('"' in block and _has_odd_quotes(block, separator)):
         return None
     if separator == " ":
         block = "".join(" ".join(text.split()) + "\n" for text in block.removesuffix("\n").split("\n"))
@@ -51,6 +49,15 @@ def parse_block(
     return None
 
 
+def _has_odd_quotes(block: str, separator: str) -> bool:
+    """One that is left open, or that opens after a space or before one."""
+    return (
+        block.count('"') % 2 == 1
+        or ' "' in block.replace(f' "{separator}', "")
+        or f'{separator}" ' in separator + block.replace("\n", separator)
+    )
+
+
 def _read_csv(
     data: bytes, separator: str, n_fields: int, numeric: set[int], decimal: str | None, missing: Sequence[str]
 ) -> pa.Table:
@@ -69,7 +76,13 @@ def _read_csv(
 
 
 def _chunk(table: pa.Table, line: int, fields: Sequence[int]) -> Chunk | None:
-    column = cache(lambda field: _cells(table.column(field).combine_chunks()))
+    @cache
+    def column(field: int) -> Cells:
+        """Without the spaces that follow a separator, as from the `csv` module."""
+        cells = _cells(table.column(field).combine_chunks())
+        if isinstance(cells, Texts) and any(text.startswith(" ") for text in cells.levels):
+            return cells.map(lambda text: text.lstrip(" "))
+        return cells
 
     def blank(field: int) -> NDArray[np.bool_]:
         cells = column(field)
@@ -112,9 +125,10 @@ def open_parquet(path: Path) -> Grid:
         raise InputError(f"{path.name} is empty.")
     limits.check_columns(path.name, len(names))
     limits.check_size(path, sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups)))
+    declared = frozenset(tidy(field.name) for field in file.schema_arrow if pa.types.is_dictionary(field.type))
     rest = chunks()
     head = next(rest, Chunk(lambda position: Texts.of([]), np.arange(0)))
-    return Grid(path.name, names, head, lambda hints: rest, lambda: int(metadata.num_rows))
+    return Grid(path.name, names, head, lambda hints: rest, lambda: int(metadata.num_rows), categorical=declared)
 
 
 def _batch_chunk(batch: pa.RecordBatch, row: int) -> Chunk:
@@ -133,14 +147,14 @@ def _cells(array: pa.Array) -> Cells:
     if pa.types.is_floating(kind):
         return _values(array, f"float{kind.bit_width}", np.nan)
     if pa.types.is_integer(kind) or pa.types.is_decimal(kind):
-        return _values(array.cast(pa.float64(), safe=False), "float64", np.nan)
+        floats = _values(array.cast(pa.float64(), safe=False), "float64", np.nan)
+        if keeps_digits(floats):
+            return floats
     if pa.types.is_nested(kind) or pa.types.is_null(kind) or isinstance(kind, pa.BaseExtensionType):
         return Texts.of([spell(value) for value in array.to_pylist()])
     encoded = array.dictionary_encode()
-    levels = encoded.dictionary.to_pylist()
-    return Texts(
-        _values(encoded.indices, "int32", MISSING_CODE), levels if kind == pa.string() else [*map(spell, levels)]
-    )
+    codes, levels = _values(encoded.indices, "int32", MISSING_CODE), encoded.dictionary.to_pylist()
+    return Texts(codes, levels) if kind == pa.string() else Texts.spelled(codes, levels)
 
 
 def _values(array: pa.Array, dtype: str, missing: Any) -> NDArray[Any]:

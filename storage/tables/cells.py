@@ -3,7 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from decimal import Decimal
 from itertools import compress
 from typing import Any, TypeAlias
 
@@ -16,6 +18,7 @@ MISSING_WORDS = frozenset(
     {"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "Null", "null", "NaN", "NAN", "nan", "NaT", r"\N"}
 )
 _WHOLE_WITH_POINT = re.compile(r"(-?\d+)[.,]0{1,2}")
+_NUMBER_TYPES = {int, float, np.float64, np.int64}
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,15 @@ class Texts:
 
     codes: NDArray[np.int32]
     levels: Sequence[str]
+    typed: frozenset[str] = frozenset()
+    """The levels that the source held as numbers, so that no decimal mark applies to them."""
+
+    @classmethod
+    def spelled(cls, codes: NDArray[np.int32], values: Sequence[Any]) -> "Texts":
+        """With a level for each value, of whatever type."""
+        levels = [spell(value) for value in values]
+        typed = compress(levels, (isinstance(value, float | np.floating | Decimal) for value in values))
+        return cls(codes, levels, frozenset(typed))
 
     @classmethod
     def of(cls, values: Sequence[Any]) -> "Texts":
@@ -37,7 +49,7 @@ class Texts:
             return parts[0]
         positions: dict[str, int] = {}
         codes = [part.recode(positions.setdefault(text, len(positions)) for text in part.levels) for part in parts]
-        return cls(np.concatenate(codes), list(positions))
+        return cls(np.concatenate(codes), list(positions), frozenset().union(*(part.typed for part in parts)))
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -45,7 +57,7 @@ class Texts:
     def __getitem__(self, rows: NDArray[Any] | slice) -> "Texts":
         chosen = Texts(self.codes[rows], self.levels)
         used = chosen.counts() > 0
-        return Texts(chosen.recode(np.cumsum(used) - 1), list(compress(self.levels, used)))
+        return replace(self, codes=chosen.recode(np.cumsum(used) - 1), levels=list(compress(self.levels, used)))
 
     def counts(self) -> NDArray[np.intp]:
         return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
@@ -64,12 +76,12 @@ class Texts:
         codes = self.recode(
             MISSING_CODE if text is None else positions.setdefault(text, len(positions)) for text in changed
         )
-        return Texts(codes, list(positions))
+        return replace(self, codes=codes, levels=list(positions))
 
     def sorted(self, key: Callable[[str], Any] = str) -> "Texts":
         levels = sorted(self.levels, key=key)
         positions = {text: code for code, text in enumerate(levels)}
-        return Texts(self.recode(map(positions.__getitem__, self.levels)), levels)
+        return replace(self, codes=self.recode(map(positions.__getitem__, self.levels)), levels=levels)
 
     def tolist(self) -> list[str]:
         texts: list[str] = self.spread(self.levels, "", object).tolist()
@@ -80,11 +92,31 @@ Cells: TypeAlias = Texts | NDArray[Any]
 """An array holds integers, floats or `datetime64`."""
 
 
+def cells_of(values: Sequence[Any]) -> Cells:
+    """From Python values of any types. None is missing."""
+    types = set(map(type, values))
+    if types <= _NUMBER_TYPES and (numbers := np.array(values)).dtype.kind == "i":
+        return numbers
+    if types <= _NUMBER_TYPES | {type(None)}:
+        with suppress(OverflowError):  # As text, a huge whole number gets the usual message.
+            numbers = np.array(values, np.float64)
+            if types.isdisjoint({int, np.int64}) or keeps_digits(numbers):
+                return numbers
+    if types <= {str, bool, type(None)}:
+        return Texts.of(values)
+    return Texts.spelled(np.arange(len(values), dtype=np.int32), values).map(str)
+
+
+def keeps_digits(floats: NDArray[Any]) -> bool:
+    """Whether whole numbers, such as ids, are sure to have come through their conversion to floats unchanged."""
+    return not (np.abs(floats) >= 2**53).any()
+
+
 def as_texts(cells: Cells) -> Texts:
     if isinstance(cells, Texts):
         return cells
     values, codes = np.unique(cells, return_inverse=True)
-    return Texts(codes.astype(np.int32), [spell(value) for value in values]).map(lambda text: text or None)
+    return Texts.spelled(codes.astype(np.int32), list(values)).map(lambda text: text or None)
 
 
 def is_missing(cells: Cells) -> NDArray[np.bool_]:

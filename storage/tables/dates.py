@@ -21,6 +21,7 @@ FORMATS = (
     *(mark.join(["%Y", "%m", "%d"]) for mark in "/."),
     *(mark.join([*order, year]) for year in ("%Y", "%y") for order in (("%d", "%m"), ("%m", "%d")) for mark in "/-"),
     *("%d.%m.%Y", "%d.%m.%y", "%Y-%m", "%Y/%m", "%m/%Y", "%d%b%Y", "%Y年%m月%d日"),
+    *(mark.join(["%y", "%m", "%d"]) for mark in "/-."),
     *(
         pattern.replace("%b", month)
         for pattern in ("%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%d/%b/%Y", "%b %d, %Y", "%b %d %Y", "%b %Y", "%b-%Y")
@@ -59,7 +60,7 @@ def _parse(text: str, pattern: str) -> float:
             pattern = pattern if pattern.startswith(ISO) else ISO
     if "%M" not in pattern and (clock := _CLOCK_AFTER_DAY.search(text)):
         return _day_seconds(text[: clock.start()], pattern) + _clock_seconds(clock)
-    if pattern == "%d.%m.%y" and not _DOTTED.fullmatch(text):
+    if pattern in ("%d.%m.%y", "%y.%m.%d") and not _DOTTED.fullmatch(text):
         return np.nan  # 1.2.10 is a version number.
     return _day_seconds(text, pattern)
 

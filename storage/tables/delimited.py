@@ -47,7 +47,11 @@ def open_delimited(file: TextFile, options: ReadOptions, expected: Expected) -> 
             from bpsearch.storage.tables.arrow import parse_block
 
             regular = block.rstrip("\n") if scanner.at_end else block
-            if chunk := parse_block(regular, scanner.line, separator, layout.fields, hints, options.missing):
+            footer = scanner.at_end and layout.may_be_footnote(next(_reader([regular.rpartition("\n")[2]], separator)))
+            chunk = (
+                None if footer else parse_block(regular, scanner.line, separator, layout.fields, hints, options.missing)
+            )
+            if chunk:
                 scanner.line += len(chunk)
                 yield chunk
             else:

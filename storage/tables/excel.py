@@ -3,15 +3,18 @@
 import re
 import zipfile
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from bpsearch.model.errors import InputError
+from bpsearch.storage.phrases import listing
 from bpsearch.storage.tables import limits
-from bpsearch.storage.tables.cells import fold, spell
-from bpsearch.storage.tables.grid import Grid, listing
+from bpsearch.storage.tables.cells import Cells, cells_of, fold, spell
+from bpsearch.storage.tables.grid import Chunk, Grid
 from bpsearch.storage.tables.layout import TOP_ROWS, Expected, Row, find_layout, grid_of_rows, is_blank
 from bpsearch.storage.tables.options import ReadOptions
 
@@ -33,7 +36,18 @@ def open_workbook(path: Path, options: ReadOptions, expected: Expected) -> Grid:
     layout, first = find_layout(path.name, list(islice(rows, 100 * TOP_ROWS)), expected, options.header)
     if len(filled) > 1:
         layout.notes.insert(0, f"Read the sheet {sheet!r}, of {listing(filled)}. To read another, set sheet.")
-    return grid_of_rows(layout, chain(first, rows), len(cells))
+
+    def typed(chunk: Chunk) -> Chunk:
+        """The layout goes by texts, but a number has to stay a number."""
+
+        def column(position: int) -> Cells:
+            values = (cells[line - 1][layout.fields[position]] for line in chunk.lines.tolist())
+            return cells_of([None if value == "" else value for value in values])
+
+        return Chunk(cache(column), chunk.lines)
+
+    grid = grid_of_rows(layout, chain(first, rows), len(cells))
+    return replace(grid, head=typed(grid.head), rest=lambda hints: map(typed, grid.rest(hints)))
 
 
 def _rows(cells: Iterable[Iterable[object]]) -> Iterator[Row]:

@@ -52,7 +52,7 @@ class Field:
         cells = self.cells
         if isinstance(cells, Texts) or cells.dtype.kind == "M":
             texts = as_texts(cells).map(lambda text: {"true": "1", "false": "0"}.get(text.lower(), text))
-            values = texts.spread(numbers.parse_all(texts.levels, self.decimal, column.unit), np.nan, np.float64)
+            values = texts.spread(_level_numbers(texts, self.decimal, column.unit), np.nan, np.float64)
             if (strays := np.isnan(values) & ~is_missing(texts)).any():
                 raise self._not_a_number(strays, texts.levels[texts.codes[strays.argmax()]], column)
         else:
@@ -97,6 +97,13 @@ class Field:
         return seconds
 
 
+def _level_numbers(texts: Texts, decimal: str | None, unit: str = "") -> NDArray[np.float64]:
+    values = numbers.parse_all(texts.levels, decimal, unit)
+    if typed := [at for at, text in enumerate(texts.levels if texts.typed else ()) if text in texts.typed]:
+        values[typed] = numbers.parse_all([texts.levels[at] for at in typed], ".")
+    return values
+
+
 def within_range(values: NDArray[np.float64]) -> bool:
     """Ignores NaN, and copies nothing."""
     return bool(
@@ -138,31 +145,33 @@ class FieldReader:
             )
         words = self._words
         texts = cells.map(lambda text: None if (text := tidy(text)) in words else text)
-        if len(self._numbers) and (marked := np.isin(numbers.parse_all(texts.levels, decimal), self._numbers)).any():
+        if len(self._numbers) and (marked := np.isin(_level_numbers(texts, decimal), self._numbers)).any():
             dropped = {texts.levels[code] for code in np.flatnonzero(marked).tolist()}
             return texts.map(lambda text: None if text in dropped else text)
         return texts
 
 
 def decimal_marks(grid: Grid, chosen: str | None, usual: Mapping[int, str | None]) -> dict[int, str | None]:
-    """The mark of each column in `usual`: the user's, or the one that it or the table shows, or else its usual one."""
+    """The mark of each column in `usual`: the user's, or the one it shows, or its usual one, or else the table's."""
     if chosen:
         return dict.fromkeys(usual, chosen)
     columns = {position: grid.head.column(position) for position in usual}
-    texts = {at: _marked(cells.levels) for at, cells in columns.items() if isinstance(cells, Texts)}
+    texts = {at: _marked(cells) for at, cells in columns.items() if isinstance(cells, Texts)}
     shown = {position: numbers.decimal_shown(levels) for position, levels in texts.items()}
     marks = set(shown.values()) - {None}
     if marks == {","} and grid.separator in (",", None):
         marks.add(".")  # Such a table may well mix both.
     if marks:
-        table = marks.pop() if len(marks) == 1 else None
-        return {position: shown.get(position) or table for position in usual}
-    commas = any("," in text and numbers.parse(text.strip()) for levels in texts.values() for text in levels[:20])
-    guess = None if grid.separator == ";" or (commas and grid.separator != ",") else "."
-    return {position: mark or guess for position, mark in usual.items()}
+        fallback = marks.pop() if len(marks) == 1 else None
+    else:
+        commas = any("," in text and numbers.parse(text.strip()) for levels in texts.values() for text in levels[:20])
+        fallback = None if grid.separator == ";" or (commas and grid.separator != ",") else "."
+    # Where one column has given up its usual mark, `1,234` in another could mean either, and so is left to the user.
+    doubted = {usual[at] for at, mark in shown.items() if mark and usual[at] and mark != usual[at]}
+    return {at: shown.get(at) or (None if mark in doubted else mark or fallback) for at, mark in usual.items()}
 
 
-def _marked(texts: Sequence[str]) -> list[str]:
+def _marked(texts: Texts) -> list[str]:
     """Enough of the texts with a point or a comma to tell which is the decimal mark; the telling ones first."""
-    marked = [text for text in texts[:20_000] if "." in text or "," in text]
+    marked = [text for text in texts.levels[:20_000] if ("." in text or "," in text) and text not in texts.typed]
     return sorted(marked, key=lambda text: text.rstrip()[-4:-3] in ".," and text.lstrip(" -")[:1] != "0")[:50]

@@ -1,7 +1,7 @@
 """What every kind of source is opened as: named columns of cells, a chunk of rows at a time."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch.model.errors import InputError, did_you_mean
+from bpsearch.storage.phrases import listing
 from bpsearch.storage.tables.cells import Cells, fold
 
 NumberHints: TypeAlias = Mapping[int, str | None]
@@ -41,6 +42,9 @@ class Grid:
     categorical: frozenset[str] = frozenset()
     """Columns that the source itself declares to be categories."""
     notes: list[str] = field(default_factory=list)
+    """Reading the last chunk may add to them."""
+    n_index: int = 0
+    """This many of the last columns come from a frame's index, so the user does not count them as positions."""
 
     def chunks(self, hints: NumberHints) -> Iterator[Chunk]:
         yield self.head
@@ -81,12 +85,3 @@ class Grid:
 
 def numbered_names(n_columns: int) -> list[str]:
     return [f"column_{number}" for number in range(1, n_columns + 1)]
-
-
-def listing(texts: Sequence[str], limit: int = 5) -> str:
-    shown = ", ".join(repr(text[:60]) for text in texts[:limit])
-    return shown + (f" and {len(texts) - limit:,} more" if len(texts) > limit else "")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

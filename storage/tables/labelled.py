@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from bpsearch.model.errors import InputError
 from bpsearch.model.features import Features
 from bpsearch.model.schema import Column, Schema
+from bpsearch.storage.phrases import counted
 from bpsearch.storage.tables import limits, roles
-from bpsearch.storage.tables.cells import Cells, Texts, as_texts, is_missing
+from bpsearch.storage.tables.cells import Cells, Texts, as_texts, is_missing, keeps_digits
 from bpsearch.storage.tables.fields import Field, FieldReader
-from bpsearch.storage.tables.grid import Chunk, counted
+from bpsearch.storage.tables.grid import Chunk
 
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|totale|totaal|合计|合計):?", re.IGNORECASE)
 
@@ -94,11 +95,13 @@ class Gathered:
         cells: Cells
         if position in self._numeric:
             cells = self._stretches[position][: len(self.rows)]
-        elif arrays := [part for part in self._parts[position] if not isinstance(part, Texts)]:
-            all_typed = len(arrays) == len(self._parts[position])
-            cells = np.concatenate(arrays) if all_typed else Texts.join([*map(as_texts, self._parts[position])])
         else:
-            cells = Texts.join([*map(as_texts, self._parts[position])])
+            parts = self._parts[position]
+            arrays = [part for part in parts if not isinstance(part, Texts)]
+            exact = len({array.dtype for array in arrays}) == 1 or all(map(keeps_digits, arrays))
+            cells = (
+                np.concatenate(arrays) if exact and len(arrays) == len(parts) else Texts.join([*map(as_texts, parts)])
+            )
         return Field(self._grid, self._grid.names[position], cells, self._lines, self._read.decimals[position])
 
     def features(self, contents: Iterator[Texts | NDArray[np.float64]]) -> Features:

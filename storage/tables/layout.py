@@ -10,9 +10,10 @@ from typing import TypeAlias
 import numpy as np
 
 from bpsearch.model.errors import InputError
+from bpsearch.storage.phrases import counted
 from bpsearch.storage.tables import limits
 from bpsearch.storage.tables.cells import MISSING_WORDS, Texts, fold, tidy
-from bpsearch.storage.tables.grid import Chunk, Grid, counted, numbered_names
+from bpsearch.storage.tables.grid import Chunk, Grid, numbered_names
 from bpsearch.storage.tables.numbers import is_number
 
 Row: TypeAlias = tuple[int, list[str]]
@@ -50,9 +51,7 @@ class Layout:
         """Checks each row's width. The last rows of a file may be footnotes."""
         width = self.fields[-1] + 1
         gaps = sorted(set(range(width)).difference(self.fields))
-        end = len(rows)
-        while last and width > 1 and end and len(rows[end - 1][1]) == 1 and not is_number(rows[end - 1][1][0]):
-            end -= 1
+        end = self._footer_start(rows) if last else len(rows)
         if end < len(rows):
             self.notes.append(f"Skipped {counted(len(rows) - end, 'line')} below the table, from line {rows[end][0]}.")
         rows = rows[:end]
@@ -68,6 +67,34 @@ class Layout:
         columns = list(zip(*(cells for _, cells in rows), strict=False)) or [()] * width
         lines = np.array([line for line, _ in rows], np.intp)
         return Chunk(cache(lambda position: Texts.of(columns[self.fields[position]])), lines)
+
+    def may_be_footnote(self, cells: Sequence[str]) -> bool:
+        """Whether a row holds nothing but one text, at its start."""
+        texts = [text for text in map(tidy, cells) if text]
+        alone = len(self.fields) > 1 and len(texts) == 1 and extent(cells) <= self.fields[0] + 1
+        return alone and not is_number(texts[0])
+
+    def _footer_start(self, rows: Sequence[Row]) -> int:
+        """A footnote that is padded to the table's width looks like sparse data, so it takes a further sign."""
+        start = len(rows)
+        while start and self.may_be_footnote(rows[start - 1][1]):
+            start -= 1
+        for at in range(start, len(rows)):
+            cells, above = rows[at][1], rows[max(0, at - TOP_ROWS) : at]
+            if len(cells) <= self.fields[-1]:
+                return at
+            if above and tidy(cells[extent(cells) - 1]) not in MISSING_WORDS and _stands_apart(rows[at], above):
+                return at
+        return len(rows)
+
+
+def _stands_apart(row: Row, above: Sequence[Row]) -> bool:
+    """Whether a lone text follows a blank line, in a table that is not double-spaced, or stands below numbers."""
+    line, cells = row
+    spacing = above[-1][0] - above[-2][0] if len(above) > 1 else 1
+    at = extent(cells) - 1
+    column = {tidy(other[at]) for _, other in above if at < len(other)} - MISSING_WORDS
+    return line - above[-1][0] > spacing or (bool(column) and all(map(is_number, column)))
 
 
 def is_blank(cells: Sequence[str]) -> bool:
@@ -110,8 +137,16 @@ def find_layout(file: str, rows: list[Row], expected: Expected, header: bool | N
 def grid_of_rows(layout: Layout, rows: Iterator[Row], max_rows: int) -> Grid:
     """For sources that hand over one row at a time."""
     size = CHUNK_CELLS // len(layout.fields)
-    chunks = (layout.chunk(batch, last=False) for batch in iter(lambda: list(islice(rows, size)), []))
-    head = next(chunks, layout.chunk([], last=False))
+
+    def read() -> Iterator[Chunk]:
+        batch = list(islice(rows, size))
+        while len(following := list(islice(rows, size))) == size:
+            yield layout.chunk(batch, last=False)
+            batch = following
+        yield layout.chunk(batch + following, last=True)
+
+    chunks = read()
+    head = next(chunks)
     return Grid(
         layout.file, layout.names, head, lambda hints: chunks, lambda: max_rows, layout.named, notes=layout.notes
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from os import PathLike
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,10 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 from bpsearch.model.errors import InputError, did_you_mean
 from bpsearch.model.features import Features
 from bpsearch.model.schema import TIME_OF_DAY, Column, Schema
+from bpsearch.storage.phrases import counted, listing
 from bpsearch.storage.tables import dates, targets
 from bpsearch.storage.tables.cells import Texts, as_texts, fold
 from bpsearch.storage.tables.fields import Field, FieldReader, decimal_marks
-from bpsearch.storage.tables.grid import Chunk, Grid, counted, listing
+from bpsearch.storage.tables.grid import Chunk, Grid
 from bpsearch.storage.tables.labelled import Gathered, Table, assemble
 from bpsearch.storage.tables.layout import Expected
 from bpsearch.storage.tables.options import ReadOptions
@@ -26,6 +28,8 @@ class Batch:
     features: Features
     kept: dict[str, list[str]]
     """The texts of the columns to keep, as typed."""
+    notes: list[str]
+    """On the reading of the whole table. The batches share one list, which is complete once they run out."""
 
 
 def read_like(source: Source, schema: Schema, options: ReadOptions, extra: Mapping[str, str] = {}) -> Table:
@@ -77,9 +81,8 @@ def read_batches(source: Source, schema: Schema, options: ReadOptions, keep: Seq
                 categories.append(content)
             else:
                 next(places)[:] = content
-        return Batch(
-            assemble(numbers, categories), {name: as_texts(chunk.column(at)).tolist() for name, at in kept.items()}
-        )
+        texts = {name: as_texts(chunk.column(at)).tolist() for name, at in kept.items()}
+        return Batch(assemble(numbers, categories), texts, grid.notes)
 
     return map(batch, grid.chunks(hints))
 
@@ -110,6 +113,13 @@ def _open(source: Source, schema: Schema, options: ReadOptions) -> Grid:
     grid = open_grid(source, options, expected)
     if grid.named and (schema.named or expected.matches(grid.names)):
         return grid
+    if grid.named and isinstance(source, str | PathLike):
+        grid.notes.append(
+            "Skipped the first row as a header, and columns go by position. If it is data, set header = false."
+        )
+    # An index that training did not have would pass for one more column.
+    if grid.n_index and schema.columns[-1].name != grid.names[-1]:
+        grid = replace(grid, names=grid.names[: -grid.n_index])
     if len(grid.names) not in by_width:
         n_columns = len(schema.columns)
         raise InputError(

@@ -1,7 +1,7 @@
 """Tables that are already in memory. Frames are known by their methods, so neither pandas nor Polars is imported."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -9,21 +9,20 @@ import numpy as np
 
 from bpsearch.model.errors import InputError
 from bpsearch.storage.tables import limits
-from bpsearch.storage.tables.cells import Cells, Texts, spell, tidy
+from bpsearch.storage.tables.cells import Cells, Texts, cells_of, fold, keeps_digits, spell, tidy
 from bpsearch.storage.tables.grid import Chunk, Grid, numbered_names
 
 NAME = "The table"
-_NUMBER_TYPES = {int, float, np.float64, np.int64}
+_CATEGORY_TYPES = ("CategoricalDtype", "Categorical", "Enum")
 
 
 def open_memory(data: Any) -> Grid:
     if hasattr(data, "iloc") and data.ndim == 1:
         data = data.to_dict()
     if hasattr(data, "iloc"):
-        default_names = list(data.columns) == list(range(data.shape[1]))
-        return _grid(None if default_names else data.columns, data.shape, lambda at: data.iloc[:, at])
+        return _from_pandas(data)
     if hasattr(data, "to_series") and hasattr(data, "shape"):
-        return _grid(data.columns, data.shape, data.to_series)
+        return _grid(data.columns, data.shape, data.to_series, data.dtypes)
     if isinstance(data, Mapping):
         return _from_columns(data)
     if isinstance(data, Sequence) and data and all(isinstance(row, Mapping) for row in data):
@@ -41,6 +40,22 @@ def open_memory(data: Any) -> Grid:
     return _grid(None, matrix.shape, lambda at: matrix[:, at])
 
 
+def _from_pandas(frame: Any) -> Grid:
+    """Dates in the index follow the columns, unless one of those has their name."""
+    n_rows, width = frame.shape
+    named = list(frame.columns) != list(range(width))
+    names, dates = list(frame.columns) if named else numbered_names(width), []
+    for level in map(frame.index.get_level_values, range(frame.index.nlevels)):
+        name, level = str(level.name or "index"), level.to_timestamp() if hasattr(level, "to_timestamp") else level
+        if level.dtype.kind == "M" and fold(name) not in {fold(str(taken)) for taken in names}:
+            names.append(name)
+            dates.append(level.to_series())
+    grid = _grid(
+        names, (n_rows, len(names)), lambda at: frame.iloc[:, at] if at < width else dates[at - width], frame.dtypes
+    )
+    return replace(grid, named=named, n_index=len(dates))
+
+
 def _from_columns(data: Mapping[Any, Any]) -> Grid:
     columns = [
         values if hasattr(values, "__len__") and not isinstance(values, str | bytes) else [values]
@@ -50,10 +65,13 @@ def _from_columns(data: Mapping[Any, Any]) -> Grid:
     if len(lengths) > 1:
         sizes = ", ".join(f"{name!r} has {length:,}" for length, name in lengths.items())
         raise InputError(f"The columns differ in length: {sizes}.")
-    return _grid(list(data), (next(iter(lengths), 0), len(columns)), columns.__getitem__)
+    dtypes = [getattr(values, "dtype", None) for values in columns]
+    return _grid(list(data), (next(iter(lengths), 0), len(columns)), columns.__getitem__, dtypes)
 
 
-def _grid(names: Sequence[Any] | None, shape: tuple[int, ...], column: Callable[[int], Any]) -> Grid:
+def _grid(
+    names: Sequence[Any] | None, shape: tuple[int, ...], column: Callable[[int], Any], dtypes: Iterable[Any] = ()
+) -> Grid:
     n_rows, n_columns = shape
     if not n_columns:
         raise InputError(f"{NAME} is empty.")
@@ -62,7 +80,8 @@ def _grid(names: Sequence[Any] | None, shape: tuple[int, ...], column: Callable[
     if names is not None:
         texts = [tidy(str(name)) or default for name, default in zip(names, texts, strict=True)]
     chunk = Chunk(cache(lambda position: _cells(column(position))), np.arange(1, n_rows + 1))
-    return Grid(NAME, texts, chunk, named=names is not None)
+    declared = frozenset(texts[at] for at, dtype in enumerate(dtypes) if type(dtype).__name__ in _CATEGORY_TYPES)
+    return Grid(NAME, texts, chunk, named=names is not None, categorical=declared)
 
 
 def _cells(values: Any) -> Cells:
@@ -74,13 +93,7 @@ def _cells(values: Any) -> Cells:
         if values.ndim == 1 and values.dtype.kind in "fiuM" and not np.ma.is_masked(values):
             return np.asarray(values)
         values = values.tolist()
-    types = set(map(type, values))
-    if types <= _NUMBER_TYPES:
-        return numbers if (numbers := np.array(values)).dtype != object else Texts.of(values)
-    if types <= _NUMBER_TYPES | {type(None)}:
-        with suppress(OverflowError):  # As text, a huge whole number gets the usual message.
-            return np.array(values, np.float64)
-    return Texts.of(values if types <= {str, bool, type(None)} else [spell(value) for value in values])
+    return cells_of(values)
 
 
 def _pandas_cells(series: Any) -> Cells:
@@ -88,19 +101,23 @@ def _pandas_cells(series: Any) -> Cells:
     if kind == "M":
         return np.asarray(series.to_numpy("datetime64[us]", na_value=np.datetime64("NaT")))
     if kind in "fiu":
-        plain = isinstance(series.dtype, np.dtype) or not series.hasnans
-        return np.asarray(series.to_numpy() if plain else series.to_numpy(np.float64, na_value=np.nan))
+        if isinstance(series.dtype, np.dtype) or not series.hasnans:
+            return np.asarray(series.to_numpy())
+        if keeps_digits(floats := np.asarray(series.to_numpy(np.float64, na_value=np.nan))):
+            return floats
     try:
         codes, values = series.factorize()
     except (TypeError, NotImplementedError):  # Cells such as lists cannot be hashed.
         return _cells(series.tolist())
-    return Texts(codes.astype(np.int32), [spell(value) for value in values.tolist()])
+    return Texts.spelled(codes.astype(np.int32), values.tolist())
 
 
 def _polars_cells(series: Any) -> Cells:
     kind = series.dtype
     if kind.is_numeric() or str(kind).startswith("Date"):
-        return _cells((series.cast(float) if kind.is_decimal() else series).to_numpy())
+        values = (series.cast(float) if kind.is_decimal() else series).to_numpy()
+        if kind.is_float() or values.dtype.kind != "f" or keeps_digits(values):
+            return _cells(values)
     if not str(kind).startswith(("String", "Categorical", "Enum", "Boolean")):
         return _cells(series.to_list())
     texts = series if str(kind) == "Boolean" else series.cast(str)

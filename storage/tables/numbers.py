@@ -1,4 +1,4 @@
-"""Numbers as people type them: `1,234.5`, `1.234,5`, `(12)`, `$5`, `12 kg`."""
+"""Numbers as people type them: `1,234.5`, `1.234,5`, `(12)`, `$5`, `12 kg`, `12%`."""
 
 import re
 import unicodedata
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 _NUMBER = re.compile(
     r"(?P<sign>[-+(]?) ?(?P<currency>[A-Z]{0,2}[$€£¥₹₩]|) ?(?P<inner_sign>[-(]?)"
-    r"(?P<digits>[.,]?\d+(?:[.,]\d+|[ '\u2019]\d{3})*\.?)(?P<exponent>[eE][-+]?\d+|)"
+    r"(?P<digits>[.,]?\d+(?:[.,]\d+|[ '\u2019]\d{3})*\.?)(?:[eE](?P<exponent>[-+]?\d{1,9}))?"
     r"(?P<end>[-)]?) ?(?P<unit>(?:[^\W\d]|[%‰°$€£¥₹₩])(?:[^\W\d]|[/°%]){0,9}[23]?|)(?P<outer_end>\)?)"
 )
 _DIGITS = {
@@ -49,12 +49,14 @@ def parse(text: str) -> Number | None:
     signs = "".join(parts.group("sign", "inner_sign", "end", "outer_end"))
     if signs not in ("", "+", "-", "()"):
         return None
-    values = {}
+    # A percentage is hundredths, which is what a spreadsheet stores for it.
+    percent, values = parts["unit"] == "%", {}
+    exponent = int(parts["exponent"] or 0) - 2 * percent
     for mark, pattern in _DIGITS.items():
         if pattern.fullmatch(parts["digits"]):
-            size = float(re.sub(rf"[^\d{mark}]", "", parts["digits"]).replace(",", ".") + parts["exponent"])
+            size = float(re.sub(rf"[^\d{mark}]", "", parts["digits"]).replace(",", ".") + f"e{exponent}")
             values[mark] = size if signs in ("", "+") else -size
-    return Number(values, parts["currency"] + parts["unit"]) if values else None
+    return Number(values, parts["currency"] + ("" if percent else parts["unit"])) if values else None
 
 
 def is_number(text: str) -> bool:

@@ -17,6 +17,8 @@ def _as_texts(value: object) -> object:
 
 
 TextList = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
+FORM_KEYS = ("missing", "sheet", "encoding", "header", "separator", "decimal", "date_format")
+"""These describe a file, and so apply to any table. The others say what the columns mean, which training settles."""
 
 
 class ReadOptions(Record):

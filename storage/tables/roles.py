@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch.model.schema import TIME_OF_DAY, Column
+from bpsearch.storage.phrases import listing
 from bpsearch.storage.tables import dates, numbers
 from bpsearch.storage.tables.cells import Texts, as_texts, fold, is_missing
 from bpsearch.storage.tables.fields import Field, setting
@@ -83,17 +84,33 @@ def _date_format(field: Field, chosen: str | None, required: bool) -> str | None
     readings = {pattern: dates.parse_all(telling, pattern) for pattern in formats}
     fitted = {pattern: np.isfinite(seconds).sum() for pattern, seconds in readings.items()}
     best, *rivals = (pattern for pattern in formats if fitted[pattern] == max(fitted.values()))
-    for rival in rivals:
-        if (
-            rival not in (TIME_OF_DAY, *dates.DIGITS_ONLY)
-            and (differ := np.abs(readings[best] - readings[rival]) > 0).any()
-        ):
-            raise field.fault(
-                texts.codes == texts.levels.index(telling[differ.argmax()]),
-                f'can be read in two ways, as can every date there. Set date_format = "{best}" or "{rival}".',
-                "data.date_format",
-            )
-    return best
+    differ = {rival: np.abs(readings[best] - readings[rival]) > 0 for rival in rivals}
+    rivals = [rival for rival in rivals if rival not in (TIME_OF_DAY, *dates.DIGITS_ONLY) and differ[rival].any()]
+    if not rivals:
+        return best
+    if pattern := _chronological(texts, [best, *rivals]):
+        return pattern
+    choices = " or ".join(f'"{pattern}"' for pattern in (best, *rivals))
+    raise field.fault(
+        texts.codes == texts.levels.index(telling[differ[rivals[0]].argmax()]),
+        f"can be read in two ways, as can every date there. Set date_format = {choices}.",
+        "data.date_format",
+    )
+
+
+def _chronological(texts: Texts, formats: Sequence[str]) -> str | None:
+    """The only format under which the rows are in order, provided that it also spans the least time.
+
+    Order alone proves nothing: day-first dates that were sorted as text are in order when read year first.
+    """
+    spans, ordered = {}, []
+    for pattern in formats:
+        seconds = texts.spread(dates.parse_all(texts.levels, pattern), np.nan, np.float64)
+        seconds = seconds[~np.isnan(seconds)]
+        spans[pattern], steps = np.ptp(seconds), np.diff(seconds)
+        if np.count_nonzero(steps) >= FEW and (steps.min() >= 0 or steps.max() <= 0):
+            ordered.append(pattern)
+    return ordered[0] if ordered == [min(spans, key=spans.__getitem__)] else None
 
 
 def reason_to_ignore(name: str, content: Texts | NDArray[np.float64], is_date: bool, is_first: bool) -> str | None:
@@ -109,8 +126,18 @@ def reason_to_ignore(name: str, content: Texts | NDArray[np.float64], is_date: b
             varied = 2 * len(counts) > n_present and 5 * counts[counts >= 5].sum() < n_present
         else:
             varied = len(counts) == len(values) >= FEW
+        if varied and (words := _words_among_numbers(content.levels)):
+            advice = "if it holds amounts, correct those or list them in missing"
+            return f"it mixes numbers with texts such as {listing(words, 3)}; {advice}"
         return "most of its values differ, as in an id or free text" if varied else None
     return "it is a row id" if not is_date and _is_row_id(name, values, is_first) else None
+
+
+def _words_among_numbers(levels: Sequence[str]) -> list[str]:
+    """The texts that are not numbers, where most are numbers or bounds such as `<0.5`."""
+    sample = levels[:: max(1, len(levels) // 200)]
+    mostly_numbers = 2 * sum(numbers.parse(text.lstrip("<>≤≥= ")) is not None for text in sample) > len(sample)
+    return [text for text in levels if not numbers.is_number(text)] if mostly_numbers else []
 
 
 def _is_row_id(name: str, values: NDArray[Any], is_first: bool) -> bool:
@@ -124,14 +151,16 @@ def _is_row_id(name: str, values: NDArray[Any], is_first: bool) -> bool:
 def doubts_about_categories(field: Field, texts: Texts) -> list[str]:
     """Sentences on what may be wrong with reading this column as categories."""
     levels, doubts = texts.levels[:2_000], []
-    mostly_numbers = 2 * sum(numbers.parse(text) is not None for text in levels[:200]) > len(levels[:200])
     if is_zero_padded(field):
         doubts.append(
             f"{field.name!r} has leading zeros, so it is read as categories. "
             f"If it holds amounts, set {setting('numeric', field.name)}."
         )
-    elif mostly_numbers and (word := next((text for text in levels if not numbers.is_number(text)), None)):
-        doubts.append(f"{field.name!r} mixes numbers with texts such as {word!r}, so it is read as categories.")
+    elif words := _words_among_numbers(texts.levels):
+        doubts.append(
+            f"{field.name!r} mixes numbers with texts such as {listing(words, 3)}, so it is read as categories. "
+            "If it holds amounts, correct those texts or list them in missing."
+        )
     return doubts + near_duplicates(field.name, levels)
 
 

@@ -4,7 +4,7 @@ A numeric matrix and a single row of plain values skip the general reader, whose
 """
 
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,8 @@ from bpsearch.storage.tables.limits import MAX_MAGNITUDE
 from bpsearch.storage.tables.matching import positional_names, read_batches
 from bpsearch.storage.tables.options import ReadOptions
 from bpsearch.storage.tables.sources import Source
+
+_PLAIN_TYPES = {str, int, float, bool, type(None)}
 
 
 class _Shortcuts:
@@ -37,6 +39,27 @@ class _Shortcuts:
             for width, names in self._names.items():
                 at = [position for position, name in enumerate(names) if name in inputs]
                 self._picks[width] = slice(at[0], at[-1] + 1) if at and at[-1] - at[0] < len(at) else at
+
+    def read(self, source: Source) -> Features | None:
+        if type(source) is dict:
+            return self.row(source)
+        if type(source) is list and len(source) == 1 and type(source[0]) is dict:
+            return self.row(source[0])
+        if type(source) is np.ndarray:
+            return self.array(source)
+        if hasattr(source, "columns") and hasattr(source, "describe") and getattr(source, "shape", (0,))[0] == 1:
+            return self.frame_row(source)
+        return None
+
+    def frame_row(self, frame: Any) -> Features | None:
+        """Taking a frame apart by columns costs far more than predicting its only row."""
+        is_pandas = hasattr(frame, "iloc")
+        names = frame.columns.tolist() if is_pandas else frame.columns
+        row = dict(zip(names, frame.to_numpy(object)[0].tolist() if is_pandas else frame.row(0), strict=True))
+        # A float32 category is spelled differently once it is a Python float.
+        respelled = any(type(cell := row.get(name)) is float and cell == cell for name in self._categorical)
+        plain = set(map(type, names)) == {str} and set(map(type, row.values())) <= _PLAIN_TYPES
+        return self.row(row) if plain and len(row) == len(names) and not respelled else None
 
     def array(self, array: NDArray[Any]) -> Features | None:
         matrix = array[None] if array.ndim == 1 else array
@@ -78,22 +101,19 @@ _BY_SCHEMA: dict[int, _Shortcuts] = {}
 """By identity, since hashing a schema takes as long as reading a row."""
 
 
-def read_features(source: Source, schema: Schema) -> Features:
-    """The result may share memory with the source."""
+def read_features(
+    source: Source, schema: Schema, options: ReadOptions | None = None, tell: Callable[[str], None] = lambda note: None
+) -> Features:
+    """The result may share memory with the source. `tell` gets each note on the reading."""
     if (shortcuts := _BY_SCHEMA.get(id(schema))) is None:
         shortcuts = _BY_SCHEMA[id(schema)] = _Shortcuts(schema)
         weakref.finalize(schema, _BY_SCHEMA.pop, id(schema), None)
-    if type(source) is list and len(source) == 1 and type(source[0]) is dict:
-        features = shortcuts.row(source[0])
-    elif type(source) is dict:
-        features = shortcuts.row(source)
-    else:
-        features = shortcuts.array(source) if type(source) is np.ndarray else None
-    return (
-        _join([batch.features for batch in read_batches(source, schema, ReadOptions())])
-        if features is None
-        else features
-    )
+    if options is None and (features := shortcuts.read(source)) is not None:
+        return features
+    batches = list(read_batches(source, schema, options or ReadOptions()))
+    for note in batches[-1].notes:
+        tell(note)
+    return _join([batch.features for batch in batches])
 
 
 def _join(parts: list[Features]) -> Features:

@@ -5,10 +5,10 @@ from numpy.typing import NDArray
 
 from bpsearch.model.errors import InputError
 from bpsearch.model.schema import Column, Task
+from bpsearch.storage.phrases import counted, listing
 from bpsearch.storage.tables import numbers, roles
 from bpsearch.storage.tables.cells import Texts, as_texts, category, fold, spell
 from bpsearch.storage.tables.fields import Field
-from bpsearch.storage.tables.grid import counted, listing
 from bpsearch.storage.tables.limits import MAX_CLASSES
 
 MAX_INTEGER_CLASSES = 20
@@ -17,7 +17,7 @@ UNKNOWN_LABEL = -1
 
 def infer_task(field: Field) -> tuple[Task, str]:
     """The task, and a sentence that says why."""
-    unit = None if roles.is_zero_padded(field) else roles.number_unit(field)
+    unit = None if field.name in field.grid.categorical or roles.is_zero_padded(field) else roles.number_unit(field)
     if unit is None:
         return "classification", f"The task is classification, as {field.name!r} holds labels."
     values = np.unique(field.values(Column(name=field.name, role="target", unit=unit)))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from bpsearch.model.errors import InputError
 from bpsearch.model.schema import Column, Role, Schema, Task
 from bpsearch.storage.tables import roles, targets
-from bpsearch.storage.tables.cells import Texts, as_texts, fold, is_missing
+from bpsearch.storage.tables.cells import Cells, Texts, as_texts, fold, is_missing
 from bpsearch.storage.tables.fields import Field, FieldReader, decimal_marks
 from bpsearch.storage.tables.grid import Grid
 from bpsearch.storage.tables.labelled import Gathered, Table
@@ -55,12 +55,13 @@ def read_table(source: Source, target: str | int, options: ReadOptions, extra: M
                 continue
             if isinstance(content, Texts) and not (role or declared):
                 notes.extend(roles.doubts_about_categories(field, content))
-            if column.unit:
-                notes.append(f"{field.name!r} is read as numbers, without the {column.unit!r} beside them.")
             columns[at] = column
             yield content
 
     features = gathered.features(inputs())
+    for at, column in columns.items():
+        if column.role == "numeric" or (at == target_at and task == "regression"):
+            notes.extend(_unit_notes(column, grid.head.column(at)))
     schema = Schema(
         columns=tuple(columns.values()),
         task=task,
@@ -86,7 +87,7 @@ def _expected(target: str | int) -> Expected:
 def _target_position(grid: Grid, target: str | int) -> int:
     if isinstance(target, str) and not (_POSITION.fullmatch(target) and grid.find(target) is None):
         return grid.require(target, "data.target")
-    number, n_columns = int(target), len(grid.names)
+    number, n_columns = int(target), len(grid.names) - grid.n_index
     if not 1 <= abs(number) <= n_columns:
         raise InputError(
             f"{grid.name} has no column {number}. Give a name, or a position from 1 to {n_columns}; -1 is the last.",
@@ -155,6 +156,13 @@ def _read_target(
         name=field.name, role="target", decimal=field.decimal, unit=roles.number_unit(field) or ""
     )
     return task, column, targets.read_amounts(field, column).copy()
+
+
+def _unit_notes(column: Column, cells: Cells) -> Iterator[str]:
+    if column.unit:
+        yield f"{column.name!r} is read as numbers, without the {column.unit!r} beside them."
+    if isinstance(cells, Texts) and "%" in "".join(cells.levels):
+        yield f"{column.name!r} holds percentages, which are read as hundredths: 12% is 0.12, and a bare 12 is 12."
 
 
 def _no_inputs(grid: Grid, reasons: Mapping[str, str]) -> InputError:

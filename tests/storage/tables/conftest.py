@@ -1,3 +1,4 @@
+import openpyxl
 import pytest
 
 from bpsearch.storage.tables import ReadOptions, read_table, textfile
@@ -11,6 +12,18 @@ def write(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    def workbook(*rows):
+        book = openpyxl.Workbook()
+        for row in rows:
+            book.active.append(row)
+        book.save(tmp_path / "table.xlsx")
+        return tmp_path / "table.xlsx"
+
+    return workbook
 
 
 @pytest.fixture

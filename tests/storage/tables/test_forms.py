@@ -12,7 +12,8 @@ import polars as pl
 import pytest
 
 from bpsearch.model.errors import InputError
-from bpsearch.storage.tables import ReadOptions, limits, read_features, read_table
+from bpsearch.storage.files import read_toml
+from bpsearch.storage.tables import ReadOptions, limits, read_features, read_table, textfile
 
 NAMES = ["amount", "count", "city", "day", "y"]
 CITIES = ["Genève", "None", "unknown", 'a "b", c; d', "São Paulo"]
@@ -85,6 +86,8 @@ FORMS = {
     "second heading": lambda rows: "Inputs,,Place,,Output\n" + as_text(rows),
     "separator hint": lambda rows: "sep=;\n" + as_text(rows, ";"),
     "footer": lambda rows: as_text(rows) + "\nSource: the shop\n",
+    "padded footer": lambda rows: as_text(rows) + ",,,,\nSource: the shop,,,,\nProvisional,,,,\n",
+    "padded footer below numbers": lambda rows: as_text(rows) + "Source: the shop,,,,\n",
     "totals": lambda rows: as_text(rows) + "Total,12,,,\n",
     "stray separators": lambda rows: some_lines(as_text(rows), lambda line: line + ","),
     "empty columns": lambda rows: as_text(rows, end=",,\n"),
@@ -125,7 +128,7 @@ def test_excel(tmp_path):
     rows, book, path = random_rows(0), openpyxl.Workbook(), tmp_path / "table.xlsx"
     book.active.append(["About this file"])
     sheet = book.create_sheet("Data")
-    for row in [["Sales"], [], NAMES, *rows]:
+    for row in [["Sales"], [], NAMES, *rows, [], ["Source: the shop"]]:
         sheet.append([None, *row])
     book.save(path)
     for choice in (None, "data", 2):
@@ -204,3 +207,42 @@ def test_limits(read, monkeypatch):
 @pytest.mark.parametrize("label", ["\u2013", "½", "°C", "€", "é"])
 def test_a_lone_symbol_among_digits_is_decoded(read, label, encoding):
     assert read(f"x;y\n(1);{label}\n(2);0\n".encode(encoding), task="classification").schema.labels == ("0", label)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("size", range(20, 32, 2))
+def test_the_encodings_sample_splits_no_character(read, monkeypatch, encoding, size):
+    monkeypatch.setattr(textfile, "ENCODING_SAMPLE_BYTES", size)
+    assert read(("x,y\n" + "1,é€😀\n2,b\n" * 5).encode(encoding)).schema.labels == ("b", "é€😀")
+
+
+def test_a_study_file_is_decoded_as_a_table_is(write):
+    for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252"):
+        assert read_toml(write('target = "°C ½"'.encode(encoding))) == {"target": "°C ½"}
+    with pytest.raises(InputError, match="is not UTF-8, UTF-16 or Windows-1252 text"):
+        read_toml(write(b"\x81\x8d"))
+
+
+def test_declared_categories_may_be_numbers(write, tmp_path):
+    columns = {"code": [row % 3 for row in range(104)], "y": [row % 26 + 1 for row in range(104)]}
+    arff = f"@relation r\n@attribute code {{0,1,2}}\n@attribute y {{{','.join(map(str, range(1, 27)))}}}\n@data\n"
+    pandas, polars = pd.DataFrame(columns).astype("category"), pl.DataFrame(columns).cast(pl.String)
+    polars = polars.cast({"code": pl.Enum(["0", "1", "2"]), "y": pl.Categorical})
+    polars.write_parquet(parquet := tmp_path / "table.parquet")
+    text = write(arff + "".join(f"{code},{y}\n" for code, y in zip(*columns.values(), strict=True)))
+    for source in (text, pandas, dict(pandas), polars, parquet):
+        schema = read_table(source, "y", ReadOptions()).schema
+        assert (schema.names("categorical"), schema.labels) == (["code"], tuple(map(str, range(1, 27))))
+
+
+@pytest.mark.parametrize("names", [["x", "y"], None])
+def test_dates_in_an_index_are_a_column(names):
+    days = pd.date_range("1970-01-02", periods=4, name="day")
+    for index in (days, days.tz_localize("UTC"), days.to_period(), [list("aabb"), days]):
+        frame = pd.DataFrame([[5, 0], [3, 1], [4, 0], [9, 1]], index, names)
+        table = read_table(frame, -1, ReadOptions())
+        assert table.schema.names("date") == ["day"]
+        assert table.features.numbers[:2].tolist() == [[5, 86_400], [3, 172_800]]
+        assert read_features(frame.iloc[:1, :1], table.schema).numbers.tolist() == [[5, 86_400]]
+    undated = read_table(frame.reset_index(drop=True), 1, ReadOptions()).schema
+    assert read_features(frame.iloc[:, 1:], undated).numbers.tolist() == [[0], [1], [0], [1]]

@@ -5,6 +5,8 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 
 from bpsearch.model.errors import InputError
@@ -82,6 +84,54 @@ def test_large_files_stream_and_keep_columns_as_typed(schema, write, small_block
     out = io.StringIO()
     write_predictions(out, source_rows(path, schema, DEFAULTS, [3, 399]))
     assert out.getvalue() == "id,size,kind,day\n0003,3.50,NA,\n0399,399.50,NA,\n"
+
+
+def kept(source, schema, name):
+    return [text for batch in read_batches(source, schema, DEFAULTS, [name]) for text in batch.kept[name]]
+
+
+def test_long_ids_with_gaps_keep_their_digits(schema, tmp_path):
+    columns = {"id": [2**53 + 1, None], "size": [1, 2], "kind": ["a", "b"], "day": [None, None]}
+    pl.DataFrame(columns).write_parquet(path := tmp_path / "table.parquet")
+    pandas = pd.DataFrame(columns | {"id": pd.array(columns["id"], "Int64")})
+    for source in (path, columns, pandas, pl.DataFrame(columns)):
+        assert kept(source, schema, "id") == ["9007199254740993", ""]
+
+
+@pytest.mark.parametrize(("typed", "text"), [(" x", "x"), ('" x"', " x")])
+def test_kept_cells_are_alike_throughout_a_large_file(schema, write, small_blocks, typed, text):
+    assert kept(write("size,id,kind,day\n" + f"1,{typed},a,\n" * 900), schema, "id") == [text] * 900
+
+
+@pytest.mark.parametrize(
+    ("ending", "n_rows"), [("b,,\n", 401), ("\nNA,,\n", 401), ("\nSource: ONS,,\n", 400), ("b", 400)]
+)
+def test_a_last_line_is_a_row_or_is_noted(schema, write, small_blocks, ending, n_rows):
+    batches = list(read_batches(write("kind,size,day\n" + "a,1,\n" * 400 + ending), schema, DEFAULTS))
+    assert sum(len(batch.features) for batch in batches) == n_rows
+    assert len(batches[-1].notes) == 401 - n_rows
+
+
+def test_typed_numbers_ignore_the_decimal_mark(read, workbook):
+    schema = read("x;y\n1,5;a\n2,5;b\n").schema
+    assert read_features(workbook(["x"], [1.234]), schema).numbers.tolist() == [[1.234]]
+    mixed = [1.234, 2.5, "n/a", "1,235"]
+    for source in (workbook(["x"], *zip(mixed)), {"x": mixed}, pd.DataFrame({"x": mixed})):
+        np.testing.assert_array_equal(read_features(source, schema).numbers[:, 0], [1.234, 2.5, np.nan, 1.235])
+
+
+def test_a_percentage_is_what_a_workbook_holds(workbook, write):
+    schema = read_table(workbook(["x", "y"], [0.12, "a"], [0.5, "b"]), "y", DEFAULTS).schema
+    assert read_features(write("x\n12%\n"), schema).numbers.tolist() == [[0.12]]
+
+
+def test_another_column_does_not_change_a_decimal_mark(read, write):
+    schema = read("x;z;y\n1,5;1.5;a\n2,5;2.5;b\n").schema
+    for rest in ("", "3;2.5\n"):
+        assert read_features(write(f"x;z\n1,234;7\n{rest}"), schema).numbers[0, 0] == 1.234
+    schema = read("x;z;y\n1.5;1.5;a\n2.5;2.5;b\n").schema
+    with pytest.raises(InputError, match="'1,234' can be read in two ways"):
+        read_features(write("x;z\n1,234;7\n3;2,5\n"), schema)
 
 
 def test_written_text_cannot_run_as_a_formula():

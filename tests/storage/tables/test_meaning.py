@@ -1,5 +1,7 @@
 """Roles, tasks and the messages for what is ambiguous."""
 
+from datetime import date, timedelta
+
 import numpy as np
 import pytest
 
@@ -40,7 +42,9 @@ def test_roles(read, name, values, role):
     ("typed", "values"),
     [
         (["(1.5)", "2-", "\u22123", "1e3"], [-1.5, -2, -3, 1000]),
-        (["12%", "7.5%", "1%", "0"], [12, 7.5, 1, 0]),
+        (["12%", "7.5%", "1%", "0"], [0.12, 0.075, 0.01, 0]),
+        (["12,3 %", "(5%)", "1e1%", "0,5"], [0.123, -0.05, 0.1, 0.5]),
+        (["70-01-02", "70-01-13", "69-12-31", "70-01-01"], [86_400, 12 * 86_400, -86_400, 0]),
         (["1,234", "0,5", "7", "1.000"], [1.234, 0.5, 7, 1000]),
         (["18.00.00", "00.30.00", "23.00.10", "01.00.00"], [64_800, 1_800, 82_810, 3_600]),
         (["1970-01-02", "1970-01-01T01:00:00+01:00", "1970-01-01 00:01", "1970-01-01 0:02"], [86_400, 0, 60, 120]),
@@ -56,6 +60,7 @@ def test_values(read, typed, values):
         (["1,234", "5", "6", "7"], "line 2, column 'x': '1,234' can be read in two", {"decimal": ","}, 1.234),
         (["02/01/1970", "03/01/1970"] * 2, "can be read in two", {"date_format": "%d/%m/%Y"}, 86_400),
         ([1, 2, "oops", 4], r"line 4, column 'x': 'oops' is not a number.*\[\"oops\"\]", {"missing": "oops"}, 1),
+        (["21-03-15", "21-04-16"] * 2, '"%d-%m-%y" or "%y-%m-%d"', {"date_format": "%y-%m-%d"}, 1_615_766_400),
         ([1, 2, "inf", 4], "'inf' is infinite", {"missing": "inf"}, 1),
         ([1, 2, "1e300", 4], "'1e300' is infinite or too large", {"missing": 1e300}, 1),
     ],
@@ -65,6 +70,26 @@ def test_a_key_settles_each_doubt(read, typed, message, cure, first):
         read(table_of(";", x=typed))
     assert error.value.key == f"data.{next(iter(cure))}"
     assert read(table_of(";", x=typed), **cure).features.numbers[0, 0] == first
+
+
+@pytest.mark.parametrize("pattern", ["%y-%m-%d", "%y.%m.%d", "%d/%m/%y"])
+def test_the_order_of_the_rows_settles_two_digit_years(read, pattern):
+    days = [(date(2021, 3, 15) + timedelta(day)).strftime(pattern) for day in range(60)]
+    assert read(table_of(x=days)).schema.columns[0].date_format == pattern
+    with pytest.raises(InputError, match="can be read in two ways"):
+        read(table_of(x=sorted(days) if pattern.startswith("%d") else days[::2] + days[1::2]))
+
+
+def test_percentages_are_pointed_out(read):
+    assert "'x' holds percentages" in read(table_of(x=["1%", "2%"] * 2)).notes[-1]
+
+
+def test_censored_numbers_are_named(read):
+    bounds = [f"<0.{digit}" for digit in range(1, 9)] + [">200"]
+    content = table_of(x=[*range(1, 41), *bounds])
+    reason = read(content).reasons["x"]
+    assert "'<0.1'" in reason and "missing" in reason
+    assert read(content, missing=bounds).schema.columns[0].role == "numeric"
 
 
 def test_a_stray_word_deep_in_a_large_file(read, small_blocks):
