@@ -96,7 +96,7 @@ class Desk:
                 remove_study(self._database, name)
             except InputError as error:
                 raise Refusal(409, str(error)) from None
-            self._queue.remove(name)
+            self._queue.changes += 1  # Its entry went with the study.
             self.uploads.remove(entry.uploads if entry else ())
 
     def _submitted(self, name: str) -> Entry:

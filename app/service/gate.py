@@ -3,6 +3,7 @@
 import json
 import re
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from starlette.concurrency import run_in_threadpool
@@ -10,6 +11,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from bpsearch.model.errors import BPSearchError
 from bpsearch.service.desk import Desk
 from bpsearch.service.limits import Refusal
 
@@ -42,6 +44,8 @@ class Gate:
     app: ASGIApp
     token: str
     desk: Desk
+    explain: Callable[[Exception], Response]
+    """The application's own handlers are inside the gate, and so never see what it raises."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -52,8 +56,8 @@ class Gate:
         if scope["path"].startswith("/api"):
             try:
                 receive = await self._admit(scope["method"], scope["path"], Headers(scope=scope), receive)
-            except Refusal as error:
-                return await error_response(error.status, str(error), error.key)(scope, receive, send_with_headers)
+            except (BPSearchError, OSError) as error:
+                return await self.explain(error)(scope, receive, send_with_headers)
         await self.app(scope, receive, send_with_headers)
 
     async def _admit(self, method: str, path: str, headers: Headers, receive: Receive) -> Receive:

@@ -56,7 +56,10 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _create_app(desk: Desk, catalogue: Catalogue, token: str) -> FastAPI:
-    async def explain(_: Request, error: Exception) -> Response:
+    async def handle(_: Request, error: Exception) -> Response:
+        return explain(error)
+
+    def explain(error: Exception) -> Response:
         """The one place where errors become responses."""
         if isinstance(error.__cause__, Refusal):  # The gate raised it, while FastAPI was reading the body.
             error = error.__cause__
@@ -80,11 +83,11 @@ def _create_app(desk: Desk, catalogue: Catalogue, token: str) -> FastAPI:
         docs_url=None,  # Both viewers load their scripts from another site.
         redoc_url=None,
         redirect_slashes=False,
-        exception_handlers=dict.fromkeys((BPSearchError, HTTPException, OSError, RequestValidationError), explain),
+        exception_handlers=dict.fromkeys((BPSearchError, HTTPException, OSError, RequestValidationError), handle),
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.desk, app.state.catalogue = desk, catalogue
-    app.add_middleware(Gate, token, desk)
+    app.add_middleware(Gate, token, desk, explain)
     app.include_router(router, dependencies=[Depends(HTTPBearer())])  # For the document: the gate does the checking.
     app.add_api_route("/", lambda: FileResponse(STATIC / "index.html"), include_in_schema=False)
     app.mount("/static", StaticFiles(directory=STATIC, follow_symlink=True))  # An editable install links its files.

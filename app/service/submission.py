@@ -9,9 +9,8 @@ from typing import Any
 from bpsearch.model.errors import InputError
 from bpsearch.search.executors import usable_cores
 from bpsearch.search.settings import FOLDS
-from bpsearch.search.study_file import load_settings
+from bpsearch.search.study_file import TABLE_KEYS, load_settings
 from bpsearch.service.limits import Limits, Refusal
-from bpsearch.service.uploads import TABLE_KEYS
 from bpsearch.storage.database.queue import Entry
 
 

@@ -1,26 +1,44 @@
 """The folder of uploaded tables. A file there has a random name, and the name it came with is only ever shown."""
 
+import os
 import re
 import secrets
 import shutil
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
+from urllib.parse import quote
+
+import sqlalchemy as sa
 
 from bpsearch.model.errors import InputError
+from bpsearch.search.study_file import TABLE_KEYS
 from bpsearch.storage.database.connection import Database
-from bpsearch.storage.files import replacing
+from bpsearch.storage.files import expanded, replacing
 
-TABLE_KEYS = ("train", "validation", "test")
 _STORED = re.compile(r"upload-[0-9a-f]{32}")
+
+
+def uploads_folder(url: sa.URL) -> Path:
+    """The same from any working folder, so that a service finds its queued studies' tables after a restart."""
+    if url.get_backend_name() == "sqlite":
+        return Path(f"{url.database}-uploads")
+
+    def part(key: str, stated: object, variable: str, default: object) -> str:
+        return str(url.query.get(key) or stated or os.environ.get(variable) or default)
+
+    host, port = part("host", url.host, "PGHOST", "localhost"), part("port", url.port, "PGPORT", 5432)
+    name = part("dbname", url.database, "PGDATABASE", part("user", url.username, "PGUSER", ""))
+    home = expanded(os.environ.get("XDG_DATA_HOME") or "~/.local/share")
+    return home / "bpsearch" / quote(f"{host}-{port}-{name}-uploads", safe="")
 
 
 class Uploads:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.folder = Path(f"{database.path or database.url.database}-uploads").resolve()
+        self.folder = uploads_folder(database.url).resolve()
         try:
-            self.folder.mkdir(0o700, exist_ok=True)
+            self.folder.mkdir(0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"Cannot create {self.folder}: {error.strerror}.") from None
 

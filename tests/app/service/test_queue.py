@@ -1,6 +1,7 @@
 import io
 import json
 import signal
+import sqlite3
 from contextlib import closing
 
 import psutil
@@ -9,6 +10,8 @@ from serving import ENDLESS, PATIENCE, Service, has_ended, table_bytes, wait_for
 
 from bpsearch.service.desk import Desk, Upload
 from bpsearch.service.limits import Limits
+from bpsearch.service.uploads import uploads_folder
+from bpsearch.storage.database import schema
 from bpsearch.storage.database.connection import Database, locate
 from bpsearch.storage.database.queue import Queue
 
@@ -82,3 +85,16 @@ def test_a_trial_that_outlasts_the_limit_is_stopped(tmp_path):
         entry = queue.entries()[name]
     assert (name, entry.state) == ("slow", "failed")
     assert entry.reason == "It was stopped after 1 s, which is past this service's time limit."
+
+
+def test_a_failed_database_answers_503(tmp_path):
+    with Service(tmp_path) as service, closing(sqlite3.connect(tmp_path / "results.db")) as other:
+        other.execute(f"DROP TABLE {schema.queue.name}")
+        assert "database failed" in service.submit("late", status=503)["detail"]
+
+
+def test_a_servers_uploads_have_a_fixed_place(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    monkeypatch.setenv("PGPORT", "5433")
+    for url, name in ("me:secret@db:5432/runs", "db-5432-runs"), ("/runs?host=/run/pg", "%2Frun%2Fpg-5433-runs"):
+        assert uploads_folder(locate(f"postgresql://{url}")) == tmp_path / "bpsearch" / f"{name}-uploads"
