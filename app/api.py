@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import closing, nullcontext, suppress
 from os import PathLike
@@ -13,19 +14,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch import predicting
+from bpsearch.choice import pick_or_trial
 from bpsearch.model.errors import InputError
 from bpsearch.model.layout import Floats
 from bpsearch.model.model import Model
 from bpsearch.model.schema import Task
 from bpsearch.storage.export import export_model
+from bpsearch.storage.files import expanded
 from bpsearch.storage.model_file import model_from_bytes, model_to_bytes, read_model
-from bpsearch.storage.tables import ReadOptions, Source, read_features
+from bpsearch.storage.tables import Source, read_features
 
 if TYPE_CHECKING:
     from bpsearch.storage.database.results import Results, Study
 
 AnyPath = str | PathLike[str]
-_PLAIN_TYPES = {str, int, float, bool, type(None)}
 
 
 def run(study: AnyPath | Mapping[str, Any], *, restart: bool = False, verbose: bool = False) -> Study:
@@ -65,20 +67,19 @@ def load(source: AnyPath | Study, pick: str | None = None, *, trial: int | None 
     if isinstance(source, str | PathLike):
         if pick is not None or trial is not None:
             raise InputError("A model file holds one model, so pick and trial apply only to a study.")
-        return Predictor(read_model(Path(source).expanduser()))
+        return Predictor(read_model(expanded(source)))
     from bpsearch.storage.database.results import Study
 
     if not isinstance(source, Study):
         raise InputError(f"Expected the path of a model file, or a Study, got a {type(source).__name__}.")
-    if pick is not None and trial is not None:
-        raise InputError("Give a pick or a trial, not both.")
-    return Predictor(source.model(pick or "best", trial))
+    return Predictor(source.model(*pick_or_trial(pick, trial)))
 
 
 class Predictor:
     """A trained model. Threads may share one.
 
-    A `table` is a pandas or Polars frame, an array, a dict of columns, a list of rows, one row, or a path.
+    A `table` is a pandas or Polars frame, an array, a dict of columns, a list of rows, one row, or a path. `reading`
+    takes the study file's keys for a table's form, such as `sheet` or `decimal`.
     """
 
     def __init__(self, model: Model) -> None:
@@ -90,27 +91,26 @@ class Predictor:
         """The classes, in the order of `predict_proba`'s columns. Empty for regression."""
         self.workers: int = numba.config.NUMBA_NUM_THREADS
         """Threads that share a large table. At first, the cores that this process may use."""
-        self._categorical = model.schema.names("categorical")
 
-    def predict(self, table: Source) -> NDArray[Any]:
+    def predict(self, table: Source, **reading: Any) -> NDArray[Any]:
         """(rows,): labels, chosen with the study's threshold if it has one, or values."""
-        decided = self.model.objective.decide(self._outputs(table))
+        decided = self.model.objective.decide(self._outputs(table, reading))
         return decided if self.task == "regression" else self.labels[decided]
 
-    def predict_proba(self, table: Source) -> Floats:
+    def predict_proba(self, table: Source, **reading: Any) -> Floats:
         """(rows, labels): each class's probability."""
         if self.task == "regression":
             raise InputError("A regression model has no probabilities. Use predict.")
-        return self._outputs(table)
+        return self._outputs(table, reading)
 
-    def evaluate(self, table: Source) -> dict[str, Any]:
+    def evaluate(self, table: Source, **reading: Any) -> dict[str, Any]:
         """The study's metric and its 95% interval, on a table that has the target column."""
-        assessment, notes = predicting.evaluate(self.model, table, ReadOptions())
+        assessment, notes = predicting.evaluate(self.model, table, predicting.reading_options(reading))
         return {"metric": self.model.objective.metric, **assessment.model_dump(), "notes": notes}
 
-    def export(self, path: AnyPath) -> None:
-        """Writes a .safetensors or .onnx file, by the suffix."""
-        export_model(self.model, Path(path).expanduser())
+    def export(self, path: AnyPath, *, force: bool = False) -> None:
+        """Writes a .safetensors or .onnx file, by the suffix. `force` replaces a file that is not an earlier export."""
+        export_model(self.model, expanded(path), force)
 
     def __repr__(self) -> str:
         size = f"networks={len(self.model.members)}, parameters={self.model.n_parameters}"
@@ -123,20 +123,10 @@ class Predictor:
     def __setstate__(self, state: bytes) -> None:
         Predictor.__init__(self, model_from_bytes(state, "The pickled model"))
 
-    def _outputs(self, table: Source) -> Floats:
-        if hasattr(table, "columns") and hasattr(table, "describe") and getattr(table, "shape", (0,))[0] == 1:
-            table = self._plain_row(table) or table  # Taking a frame apart by columns costs far more than predicting.
-        return self.model.outputs(read_features(table, self.model.schema), workers=self.workers)
-
-    def _plain_row(self, frame: Any) -> dict[str, Any] | None:
-        """A frame's only row as a dict, unless its names or cells would then be read differently."""
-        is_pandas = hasattr(frame, "iloc")
-        names = frame.columns.tolist() if is_pandas else frame.columns
-        row = dict(zip(names, frame.to_numpy(object)[0].tolist() if is_pandas else frame.row(0), strict=True))
-        # A float32 category is spelled differently once it is a Python float.
-        respelled = any(type(cell := row.get(name)) is float and cell == cell for name in self._categorical)
-        plain = set(map(type, names)) == {str} and set(map(type, row.values())) <= _PLAIN_TYPES
-        return row if plain and len(row) == len(names) and not respelled else None
+    def _outputs(self, table: Source, reading: Mapping[str, Any]) -> Floats:
+        options = predicting.reading_options(reading) if reading else None
+        features = read_features(table, self.model.schema, options, lambda note: warnings.warn(note, stacklevel=5))
+        return self.model.outputs(features, workers=self.workers)
 
 
 def _typed(labels: Sequence[str]) -> NDArray[Any]:

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from pydantic import ValidationError
 
 from bpsearch.model.assessment import Assessment, assess
 from bpsearch.model.errors import InputError
 from bpsearch.model.features import Features
 from bpsearch.model.model import Model
 from bpsearch.model.objective import Truth
+from bpsearch.search.complaints import complaint
 from bpsearch.storage.tables import ReadOptions, Source, read_batches, read_like, source_rows
+from bpsearch.storage.tables.options import FORM_KEYS
 
 if TYPE_CHECKING:
     from bpsearch.search.settings import Settings
@@ -22,16 +25,29 @@ if TYPE_CHECKING:
 Columns = dict[str, Any]
 
 
+def reading_options(stated: Mapping[str, Any], spell: Callable[[str], str] = str) -> ReadOptions:
+    """For a table that a model is applied to. `spell` gives a key as the user typed it."""
+    if unknown := [key for key in stated if key not in FORM_KEYS]:
+        raise InputError(f"{spell(unknown[0])} is not a reading option. Expected one of: {', '.join(FORM_KEYS)}.")
+    try:
+        return ReadOptions.model_validate(stated)
+    except ValidationError as error:
+        detail = error.errors()[0]
+        raise InputError(f"{spell(str(detail['loc'][0]))}: {complaint(detail)}") from None
+
+
 def predicted_rows(
-    model: Model, source: Source, options: ReadOptions, keep: Sequence[str], surprises: Counter[tuple[str, str]]
+    model: Model, source: Source, options: ReadOptions, keep: Sequence[str], notes: list[str]
 ) -> Iterator[Columns]:
-    """A batch at a time. Cells that training did not prepare the model for are counted into `surprises`."""
+    """A batch at a time. After the last, `notes` gets what there is to say of the reading and of unexpected cells."""
+    surprises: Counter[tuple[str, str]] = Counter()
     for batch in read_batches(source, model.schema, options, keep):
         surprises.update(model.surprises(batch.features))
         yield _with_predictions(batch.kept, model, batch.features)
+    notes += batch.notes + _describe(surprises)
 
 
-def describe_surprises(surprises: Counter[tuple[str, str]]) -> list[str]:
+def _describe(surprises: Counter[tuple[str, str]]) -> list[str]:
     kinds = {
         "missing": "missing, and none was in training",
         "unseen": "of a category that was rare or absent in training",
@@ -48,7 +64,7 @@ def evaluate(
     table = read_like(source, model.schema, options, {"weight": weight} if weight else {})
     truth = Truth(table.targets, table.extra.get("weight", np.ones(len(table))))
     outcome = model.objective.outcome(model.outputs(table.features), truth)
-    notes = table.notes + describe_surprises(Counter(model.surprises(table.features)))
+    notes = table.notes + _describe(Counter(model.surprises(table.features)))
     return assess(model.objective.definition, outcome), notes
 
 

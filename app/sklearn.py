@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from numbers import Integral
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Self
+from typing import Any, Self, get_args
 from uuid import uuid4
 
 import numpy as np
@@ -14,6 +14,7 @@ from bpsearch import api
 from bpsearch.model.errors import InputError, did_you_mean
 from bpsearch.model.layout import Floats
 from bpsearch.model.schema import Task
+from bpsearch.storage.database.records import PickName
 from bpsearch.storage.tables.cells import MISSING_WORDS, category, fold, spell, tidy
 from bpsearch.storage.tables.grid import numbered_names
 
@@ -27,7 +28,7 @@ except ImportError as error:
 
 DEFAULT_TRIALS = 20
 """Counted and not timed, since scikit-learn expects two fits to give the same model."""
-_PICKS = ("best", "ensemble", "smallest")
+_PICKS = get_args(PickName)
 
 
 class _Search(BaseEstimator):  # type: ignore[misc]

@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from bpsearch.storage.phrases import abridged, counted
+
 if TYPE_CHECKING:
     from bpsearch.storage.database.records import Problem
     from bpsearch.storage.database.results import Row, Study
@@ -35,16 +37,8 @@ def class_figures(precision: float | None, recall: float | None, roc_auc: float 
     return f"precision {cell(precision)}, recall {cell(recall)}, AUC {cell(roc_auc) or 'undefined'}"
 
 
-def abridged(names: Sequence[str], most: int) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
-
-
 def shape(units: Sequence[int]) -> str:
     return "-".join(map(str, units)) or "linear"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + "s" * (count != 1)
 
 
 def interval(low: float | None, high: float | None) -> str:

@@ -1,27 +1,24 @@
 """Writes predictions as CSV."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bpsearch.storage.formulas import escape_cell
+from bpsearch.storage.formulas import csv_cell, csv_lines
 
 ROWS_AT_ONCE = 20_000
-# Some spreadsheets split on semicolons or tabs, which would start a new cell, and perhaps a formula, within a text.
-_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 
 def write_predictions(out: TextIO, batches: Iterable[Mapping[str, NDArray[Any] | Sequence[Any]]]) -> None:
     """Each batch maps the same column names to equally long columns. Floats lose no precision."""
     for number, batch in enumerate(batches):
         if number == 0:
-            out.write(",".join(map(_cell, batch)) + "\n")
+            out.write(csv_lines([map(csv_cell, batch)]))
         for start in range(0, max(map(len, batch.values())), ROWS_AT_ONCE):
             columns = [_cells(values[start : start + ROWS_AT_ONCE]) for values in batch.values()]
-            out.write("\n".join([",".join(row) or '""' for row in zip(*columns, strict=True)]) + "\n")
+            out.write(csv_lines(zip(*columns, strict=True)))
 
 
 def _cells(values: NDArray[Any] | Sequence[Any]) -> Iterable[str]:
@@ -29,9 +26,4 @@ def _cells(values: NDArray[Any] | Sequence[Any]) -> Iterable[str]:
         if values.dtype.kind in "fiu":
             return map("%.9g".__mod__ if values.dtype == np.float32 else repr, values.tolist())
         values = values.tolist()
-    return map({value: _cell(value) for value in set(values)}.__getitem__, values)
-
-
-def _cell(value: object) -> str:
-    text = escape_cell("" if value is None else str(value))
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+    return map({value: csv_cell(value) for value in set(values)}.__getitem__, values)

@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bpsearch.model.errors import InputError
-
 if TYPE_CHECKING:
     from bpsearch.storage.database.results import Results, Study
 
@@ -22,8 +20,6 @@ Pick = Annotated[str | None, typer.Option("--pick", help="best (the default), en
 TrialNumber = Annotated[int | None, typer.Option("--trial", min=0, help="A trial's number, in place of a pick.")]
 CsvOutput = Annotated[Path | None, typer.Option("--output", "-o", help="The CSV file to write, or standard output.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace the output file, whatever it holds.")]
-Sheet = Annotated[str | None, typer.Option(help="The sheet of an Excel file.")]
-Encoding = Annotated[str | None, typer.Option(help="The file's text encoding, such as cp1250.")]
 
 
 @contextmanager
@@ -46,9 +42,3 @@ def open_source(source: str) -> Iterator[tuple[Results, str | None]]:
 def open_study(source: str, name: str | None) -> Iterator[Study]:
     with open_source(source) as (results, own_name):
         yield results.study(name or own_name)
-
-
-def one_of(pick: str | None, trial: int | None) -> tuple[str, int | None]:
-    if pick and trial is not None:
-        raise InputError("Give --pick or --trial, not both.")
-    return pick or "best", trial

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from bpsearch.cli.console import print_line, print_table
 from bpsearch.model.model import Model
 from bpsearch.storage.database.results import Row
-from bpsearch.wording import abridged, cell, counted, shape
+from bpsearch.storage.phrases import abridged, counted
+from bpsearch.wording import cell, shape
 
 _LEVELS_SHOWN = 6
 _FIGURES = ("n_parameters", "score_mean", "score_std", "score_min", "score_max", "n_networks")

@@ -13,7 +13,8 @@ from rich.table import Table
 
 from bpsearch.cli.console import err, say
 from bpsearch.search.observer import Observer
-from bpsearch.wording import cell, counted, shape
+from bpsearch.storage.phrases import counted
+from bpsearch.wording import cell, shape
 
 if TYPE_CHECKING:
     from bpsearch.search.budget import Budget

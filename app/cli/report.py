@@ -23,14 +23,12 @@ def report(
 ) -> None:
     """Write a study's results as one HTML page that opens offline."""
     from bpsearch.report import render_report
-    from bpsearch.storage.files import replacing
+    from bpsearch.storage.files import check_replaceable, replacing
 
     if output.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"A report's name ends in .html, but got {output}.")
-    if output.is_file() and not force:
-        with output.open("rb") as existing:
-            if (head := existing.read(500)) and _OUR_MARK not in head:
-                raise InputError(f"{output} exists, and is not a report. Write to another file, or add --force.")
+    if not force:
+        check_replaceable(output, "a report", lambda head: _OUR_MARK in head[:500])
     with open_study(source, name) as study, replacing(output) as draft, _without_sklearn():
         draft.write_text(render_report(study), "utf-8")
     print_line(f"Wrote {output}.")

@@ -1,6 +1,5 @@
 """Commands that read the results database."""
 
-import csv as csv_module
 import json as json_module
 import sys
 from pathlib import Path
@@ -8,9 +7,11 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from bpsearch.cli.arguments import Json, Pick, Source, StudyName, TrialNumber, one_of, open_source, open_study
+from bpsearch.choice import pick_or_trial
+from bpsearch.cli.arguments import Json, Pick, Source, StudyName, TrialNumber, open_source, open_study
 from bpsearch.cli.console import print_json, print_line, print_table, say
 from bpsearch.model.errors import InputError
+from bpsearch.storage.formulas import csv_cell, csv_lines
 
 _TRIALS_SHOWN = 20
 Limit = Annotated[int | None, typer.Option("--limit", "-n", min=0, help="0 for all. Default: 20, or all as JSON.")]
@@ -67,7 +68,7 @@ def show(
             raise InputError(f"{source} holds one model, so --pick, --trial and --study do not apply.")
         model = read_model(Path(source))
         return print_json(describe_model(model)) if json else print_model(model)
-    pick, trial = one_of(pick, trial)
+    pick, trial = pick_or_trial(pick, trial)
     with open_study(source, name) as study:
         if trial is not None:
             return (print_json if json else print_trial)(study.trial(trial))
@@ -102,16 +103,12 @@ def query(
     if json:
         print_json([dict(zip(headings, row, strict=True)) for row in rows])
     elif csv:
-        csv_module.writer(sys.stdout, lineterminator="\n").writerows(map(_csv_cell, row) for row in (headings, *rows))
+        sys.stdout.write(csv_lines(map(_csv_cell, row) for row in (headings, *rows)))
     else:
         print_table(headings, rows)
 
 
-def _csv_cell(value: Any) -> Any:
-    from bpsearch.storage.formulas import escape_cell
-
+def _csv_cell(value: Any) -> str:
     if isinstance(value, list | dict):  # PostgreSQL's driver parses JSON.
-        return json_module.dumps(value)
-    if isinstance(value, bytes):
-        return value.hex()
-    return escape_cell(value) if isinstance(value, str) else value
+        value = json_module.dumps(value)
+    return csv_cell(value.hex() if isinstance(value, bytes) else value)

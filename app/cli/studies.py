@@ -9,39 +9,27 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bpsearch.cli.arguments import (
-    CsvOutput,
-    Encoding,
-    Force,
-    Json,
-    Pick,
-    Sheet,
-    Source,
-    StudyFile,
-    StudyName,
-    open_study,
-)
+from bpsearch.cli.arguments import CsvOutput, Force, Json, Pick, Source, StudyFile, StudyName, open_study
 from bpsearch.cli.console import print_json, print_line, print_table, say
 from bpsearch.cli.csv_output import csv_output
 from bpsearch.cli.progress import Progress
+from bpsearch.cli.reading import FORM_OPTIONS, ROLE_OPTIONS, takes
 from bpsearch.model.errors import InputError
 from bpsearch.signals import interrupt_deadline
-from bpsearch.wording import counted
+from bpsearch.storage.phrases import counted
 
 if TYPE_CHECKING:
     from bpsearch.search.settings import Settings
 
 
+@takes(ROLE_OPTIONS | FORM_OPTIONS)
 def init(
     table: Annotated[Path, typer.Argument(metavar="TABLE", help="The table to learn from.")],
     target: Annotated[str, typer.Option(help="The column to predict: a name, or a position such as 1 or -1.")],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Default: the table's name, as .toml, here.")
     ] = None,
-    task: Annotated[str | None, typer.Option(help="classification or regression. Default: inferred.")] = None,
-    missing: Annotated[list[str] | None, typer.Option(help="A further marker for a missing cell.")] = None,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
+    **reading: Any,
 ) -> None:
     """Write a commented study file for a table."""
     from bpsearch.search.preparation import Preparation
@@ -55,8 +43,6 @@ def init(
         raise InputError(f"{output} exists already. Edit it, or write to another file with -o.")
     if output.suffix != ".toml":
         raise InputError(f"A study file's name ends in .toml, but got {output}.")
-    stated = {"task": task, "missing": missing, "sheet": sheet, "encoding": encoding}
-    reading: dict[str, object] = {key: value for key, value in stated.items() if value}
     problem = Preparation(load_settings({"data": {"train": table, "target": target} | reading})).problem
     train = (
         table
@@ -136,11 +122,11 @@ def _print_outcome(settings: "Settings", path: Path, json: bool) -> None:
 def audit(study: StudyFile, output: CsvOutput = None, pick: Pick = None, force: Force = False) -> None:
     """Write the test rows as they were typed, with a pick's predictions, to check its test score."""
     from bpsearch.predicting import audited_rows
-    from bpsearch.search.study_file import load_settings
+    from bpsearch.search.study_file import TABLE_KEYS, load_settings
     from bpsearch.storage.predictions import write_predictions
 
     settings = load_settings(study)
-    tables: list[Any] = [settings.data.train, settings.data.validation, settings.data.test]
+    tables = [getattr(settings.data, key) for key in TABLE_KEYS]
     with (
         open_study(str(study), None) as stored,
         csv_output(output, force, study, *(t for t in tables if isinstance(t, Path))) as file,

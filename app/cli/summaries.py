@@ -8,7 +8,8 @@ from typing import Any
 from bpsearch.cli.console import print_line, print_table
 from bpsearch.cli.details import print_trials
 from bpsearch.storage.database.results import Row, Study
-from bpsearch.wording import counted, interval, remarks, shape
+from bpsearch.storage.phrases import counted
+from bpsearch.wording import interval, remarks, shape
 
 _TRIALS_SHOWN = 20
 

@@ -12,7 +12,8 @@ from bpsearch.report import importance, model_charts, search_charts
 from bpsearch.report.drawing import shortened
 from bpsearch.storage.database import schema
 from bpsearch.storage.database.results import Row, Study
-from bpsearch.wording import cell, counted, interval, plain, reading_lines, remarks, shape
+from bpsearch.storage.phrases import counted
+from bpsearch.wording import cell, interval, plain, reading_lines, remarks, shape
 
 _LEADING_TRIALS = 10
 _MAX_CURVES = 20

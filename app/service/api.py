@@ -1,7 +1,6 @@
 """The routes under /api. Their docstrings are the OpenAPI document's descriptions."""
 
 import re
-from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Literal
@@ -10,7 +9,7 @@ from fastapi import APIRouter, Depends, Form, Query, Request, Response, UploadFi
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, ConfigDict, Field
 
-from bpsearch.predicting import describe_surprises, predicted_rows
+from bpsearch.predicting import predicted_rows
 from bpsearch.report import render_report
 from bpsearch.service.catalogue import Catalogue, Details, Status
 from bpsearch.service.desk import Desk, Upload
@@ -133,13 +132,13 @@ def model(
 def predict(name: str, body: Rows, desk: TheDesk, catalogue: TheCatalogue, pick: PickName = "best") -> Predictions:
     """Predict rows, each an object with the model's input columns."""
     desk.limits.check_rows(len(body.rows))
-    surprises: Counter[tuple[str, str]] = Counter()
+    notes: list[str] = []
     predictions = [
         dict(zip(batch, row, strict=True))
-        for batch in predicted_rows(catalogue.model(name, pick), body.rows, ReadOptions(), (), surprises)
+        for batch in predicted_rows(catalogue.model(name, pick), body.rows, ReadOptions(), (), notes)
         for row in zip(*(column.tolist() for column in batch.values()), strict=True)
     ]
-    return Predictions(predictions=predictions, notes=describe_surprises(surprises))
+    return Predictions(predictions=predictions, notes=notes)
 
 
 @router.post(f"{STUDY}/cancel")

@@ -82,6 +82,29 @@ def test_a_row_alone_is_predicted_as_among_others(form, extra):
     )
 
 
+def test_a_predictor_takes_reading_options_and_warns_of_skipped_lines(tmp_path):
+    model, path = bpsearch.Predictor(untrained.model(samples.columns())), tmp_path / "new.csv"
+    path.write_text("colour!a!b!town\nred!1,234!none!t1\nre")
+    with pytest.warns(UserWarning, match="Skipped 1 line") as caught:
+        probabilities = model.predict_proba(path, separator="!", decimal=",", missing="none")
+    assert np.array_equal(probabilities, model.predict_proba({"colour": "red", "a": 1.234, "b": None, "town": "t1"}))
+    assert caught[0].filename == __file__
+
+
+def test_a_frame_sorted_by_its_index_is_split_by_date(tmp_path):
+    frame = pd.DataFrame(samples.columns(), pd.date_range("2020-01-01", periods=240))
+    study = bpsearch.run(settings(tmp_path, frame, trials=1))
+    model = bpsearch.load(study)
+    assert study.problem.split.startswith("ordered by index")
+    assert np.array_equal(model.predict_proba(frame[7:8])[0], model.predict_proba(frame)[7])
+
+
+def test_a_file_name_may_start_with_a_tilde(study, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    bpsearch.load(study).export("~draft.safetensors")
+    assert bpsearch.load("~draft.safetensors").task == "classification"
+
+
 def test_threads_change_no_result():
     model = bpsearch.Predictor(untrained.model(samples.columns("regression")))
     frame, model.workers = pd.DataFrame(samples.columns()), 3
@@ -105,6 +128,7 @@ def test_labels_compare_equal_to_the_users(labels):
         (lambda _: bpsearch.load("m.safetensors", "best"), "apply only to a study"),
         (lambda _: bpsearch.load(None), "Expected the path of a model file"),
         (lambda study: bpsearch.load(study, "best", trial=0), "not both"),
+        (lambda study: bpsearch.load(study).predict([], ignore=["a"]), "ignore is not a reading option"),
         (lambda study: bpsearch.load(study).predict(pd.DataFrame({"a": [1.0]})), "lacks the columns 'b'"),
         (lambda _: bpsearch.Predictor(untrained.model(samples.columns("regression"))).predict_proba([]), "Use predict"),
     ],

@@ -8,7 +8,6 @@ import pytest
 from browser import LAPTOP, PHONE, browser, page, scrolls_sideways  # noqa: F401
 from samples import columns, run, write_csv, write_study
 
-from bpsearch.wording import cell
 from bpsearch.model.errors import InputError
 from bpsearch.model.hyperparameters import Hyperparameters
 from bpsearch.report import render_report
@@ -17,6 +16,7 @@ from bpsearch.search.observer import Observer
 from bpsearch.search.runner import run_study
 from bpsearch.search.study_file import load_settings
 from bpsearch.storage.database.results import Results
+from bpsearch.wording import cell
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 

@@ -10,8 +10,8 @@ import pytest
 from samples import columns, run, write_csv, write_study
 
 from bpsearch.cli import main
-from bpsearch.wording import cell
 from bpsearch.cli.summaries import print_summary
+from bpsearch.wording import cell
 
 PICKS = ["best", "ensemble", "smallest"]
 
@@ -93,6 +93,43 @@ def test_reading_options_settle_an_ambiguous_file(command, tmp_path):
     assert other.out == command("predict", "m.safetensors", "plain.csv").out
 
 
+def test_markers_and_the_header_can_be_set_for_a_later_table(command, tmp_path):
+    (tmp_path / "plain.csv").write_text("a,b,colour,town,y\n,50,red,t1,007\n1,2,red,t1,-1\n")
+    (tmp_path / "other.csv").write_text("none,50,red,t1,007,0\n1,2,red,t1,-1,1\n")
+    for verb in ("predict", "evaluate"):
+        other = command(verb, "m.safetensors", "other.csv", "--missing", "none", "--no-header")
+        assert other.out == command(verb, "m.safetensors", "plain.csv").out
+
+
+def test_predict_says_how_it_read_the_file(command, tmp_path):
+    (tmp_path / "cut.csv").write_text("colour,a,b,town\nrosé,1,2,t1\nre", "cp1252")
+    output = command("predict", "m.safetensors", "cut.csv")
+    assert len(rows(output)) == 1
+    assert "Read as cp1252" in output.err and "Skipped 1 line below the table, from line 3" in output.err
+
+
+@pytest.mark.parametrize("name", ["other.safetensors", "other.onnx"])
+def test_an_export_replaces_only_exports(command, tmp_path, name):
+    (tmp_path / name).touch()
+    for _ in range(2):
+        command("export", "study.toml", "-o", name)
+    (tmp_path / name).write_bytes(foreign := (tmp_path / name).read_bytes().replace(b"bpsearch", b"pytorch2"))
+    assert "--force" in command("export", "study.toml", "-o", name, code=2).err
+    assert (tmp_path / name).read_bytes() == foreign
+    command("export", "study.toml", "-o", name, "--force")
+    assert (tmp_path / name).read_bytes() != foreign
+
+
+def test_init_keeps_the_options_that_settle_a_table(command, tmp_path):
+    lines = [f"0{k % 9 + 1}/02/2020!{k % 7 + 1},234!{k % 3}!{k % 5}!{k % 2}\n" for k in range(60)]
+    (tmp_path / "odd.csv").write_text("".join(lines))
+    options = "--no-header --separator ! --decimal , --date-format %d/%m/%Y --categorical column_3 --ignore column_4"
+    command("init", "odd.csv", "--target", "-1", *options.split())
+    facts = json.loads(command("check", "odd.toml", "--json").out)
+    assert [column["role"] for column in facts["columns"]] == ["date", "numeric", "categorical", "ignored", "target"]
+    assert "header = false" in (tmp_path / "odd.toml").read_text()
+
+
 def test_evaluate_takes_row_weights(command, tmp_path):
     write_csv(tmp_path / "weighted.csv", labelled() | {"w": [2] * 40 + [0] * 200})
     expected = f1(labelled()["y"][:40], rows(command("predict", "m.safetensors", "table.csv"))[:40])
@@ -133,6 +170,7 @@ def test_a_query_prints_a_table_csv_or_json(command):
     sql = "SELECT '=[b]' AS word, count(*) AS trials, NULL AS gap, -0.5 AS half FROM leaderboard"
     assert command("query", "study.toml", sql).out == "word  trials  gap     half\n=[b]       6       -0.5000\n"
     assert command("query", "study.toml", sql, "--csv").out == "word,trials,gap,half\n'=[b],6,,-0.5\n"
+    assert command("query", "study.toml", "SELECT 'a;=1' AS x", "--csv").out == 'x\n"a;=1"\n'
     document = json.loads(command("query", "study.toml", sql, "--json").out)
     assert document == [{"word": "=[b]", "trials": 6, "gap": None, "half": -0.5}]
     assert command("query", "study.toml", "SELECT pick FROM picks WHERE 0").out == "pick\n"
@@ -169,6 +207,7 @@ def test_init_writes_a_study_that_check_reads(command):
         ("export study.toml -o x.safetensors --pick best --trial 0", "not both"),
         ("show m.safetensors --pick ensemble", "do not apply"),
         ("show results.db --trial 99", "has no trial 99"),
+        ("studies ~no-such-user.db", "~no-such-user.db"),
         ("query results.db SELECT(1) --study stuyd", "Did you mean 'study'?"),
         ("query results.db VACUUM", "only reads"),
         ("predict m.safetensors table.csv -o x.csv --encoding klingon", "--encoding: 'klingon' is not"),
@@ -191,7 +230,7 @@ import sys
 from bpsearch.cli import app
 for arguments in sys.argv[1:]:
     app(arguments.split(), standalone_mode=False)
-assert not {"numba", "optuna"} & sys.modules.keys()
+assert not {"numba", "optuna", "pyarrow"} & sys.modules.keys()
 """
     commands = ["--help", "studies", "leaderboard study.toml", "show study.toml", "query study.toml SELECT(1)"]
     commands += ["export study.toml -o m.safetensors", "show m.safetensors"]

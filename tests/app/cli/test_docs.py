@@ -5,8 +5,10 @@ import pytest
 from typer.main import get_command
 
 from bpsearch.cli import app
+from bpsearch.cli.reading import FORM_OPTIONS, ROLE_OPTIONS
 from bpsearch.model.metrics import METRICS
 from bpsearch.search.settings import DataSettings, SearchSettings, Settings, SpaceSettings
+from bpsearch.storage.tables.options import FORM_KEYS, ReadOptions
 
 
 def sections(page, level):
@@ -21,11 +23,20 @@ def first_column(text):
 
 
 def test_each_command_is_documented_with_exactly_its_options():
-    documented = {name: set(re.findall(r"--[a-z-]+[a-z]", text)) for name, text in sections("commands.md", 3).items()}
+    shared = sections("commands.md", 2)["Reading options"]
+    documented = {
+        name: set(re.findall(r"--[a-z-]+[a-z]", text.replace("[READING]", shared)))
+        for name, text in sections("commands.md", 3).items()
+    }
     assert documented == {
-        name: {option for parameter in command.params for option in parameter.opts if option.startswith("--")}
+        name: {flag for each in command.params for flag in each.opts + each.secondary_opts if flag.startswith("--")}
         for name, command in get_command(app).commands.items()
     }
+
+
+def test_each_reading_key_has_an_option():
+    assert tuple(FORM_OPTIONS) == FORM_KEYS
+    assert {*ROLE_OPTIONS, *FORM_OPTIONS} == set(ReadOptions.model_fields)
 
 
 @pytest.mark.parametrize(
