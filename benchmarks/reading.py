@@ -1,4 +1,4 @@
-"""Times the table reader against `pandas.read_csv` on numeric CSV files, each read in a fresh process.
+"""Times reading, splitting and encoding a numeric CSV file against `pandas.read_csv` alone, in fresh processes.
 
 python benchmarks/reading.py [ROWS ...]
 """
@@ -11,10 +11,18 @@ from pathlib import Path
 import numpy as np
 
 N_COLUMNS = 50
-READERS = {
-    "pandas": ("import pandas", "pandas.read_csv(path)"),
-    "bpsearch": ("from bpsearch.storage import tables", "tables.read_table(path, -1, tables.ReadOptions())"),
-}
+OUR_SETUP = """
+from bpsearch.search.preparation import Preparation
+from bpsearch.search.study_file import load_settings
+from bpsearch.search.workload import Workload, load_kernels
+load_kernels()
+"""
+OUR_READ = """
+study = Preparation(load_settings({"data": {"train": path, "target": -1}}))
+Workload.encode(study.dataset, study.problem.objective, ["robust"])
+"""
+READERS = {"pandas": ("import pandas", "pandas.read_csv(path)"), "bpsearch": (OUR_SETUP, OUR_READ)}
+REPEATS = 5
 PROGRAM = """
 import resource, sys, time
 {setup}
@@ -32,15 +40,19 @@ def write_table(path: Path, n_rows: int) -> None:
         out.writelines(lines[row] for row in rng.integers(len(lines), size=n_rows))
 
 
+def measure(path: Path, setup: str, read: str) -> list[float]:
+    output = subprocess.check_output([sys.executable, "-c", PROGRAM.format(setup=setup, read=read), path])
+    return [float(figure) for figure in output.split()]
+
+
 def main() -> None:
     print("| Rows | Reader | Seconds | CPU seconds | Peak MB |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
         for n_rows in map(int, sys.argv[1:] or [100_000, 1_000_000]):
             write_table(path, n_rows)
-            for name, (setup, read) in READERS.items():
-                output = subprocess.check_output([sys.executable, "-c", PROGRAM.format(setup=setup, read=read), path])
-                seconds, cpu, megabytes = map(float, output.split())
+            rounds = [[measure(path, *reader) for reader in READERS.values()] for _ in range(REPEATS)]
+            for name, (seconds, cpu, megabytes) in zip(READERS, np.median(rounds, axis=0), strict=True):
                 print(f"| {n_rows:,} | {name} | {seconds:.2f} | {cpu:.2f} | {megabytes:.0f} |")
 
 

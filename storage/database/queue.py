@@ -64,9 +64,6 @@ class Queue:
         update = entries.update().filter_by(name=name).where(entries.c.state.in_(PENDING))
         self._write(update.values(state=state, reason=reason))
 
-    def remove(self, name: str) -> None:
-        self._write(entries.delete().filter_by(name=name))
-
     def _write(self, *statements: sa.Executable) -> None:
         with self._database.writing() as connection:
             for statement in statements:

@@ -64,8 +64,8 @@ def _read_csv(
     types = {str(field): pa.float64() if field in numeric else pa.string() for field in range(n_fields)}
     return csv.read_csv(
         pa.BufferReader(data),
-        csv.ReadOptions(column_names=list(types), use_threads=False, block_size=len(data) + 1),
-        csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+        csv.ReadOptions(column_names=list(types), block_size=max(len(data) // 4, 100 * n_fields, 500_000)),
+        csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in data),
         csv.ConvertOptions(
             column_types=types,
             null_values=[space + word for word in (*MISSING_WORDS, *missing) for space in ("", " ")],
