@@ -41,7 +41,7 @@ class RandomSplitter:
         stratum = np.full(unit_of_row.max() + 1, rarity.max())
         np.minimum.at(stratum, unit_of_row, rarity)  # A group counts as its rarest class.
         line = self.rng.permutation(len(stratum))
-        line = line[np.argsort(stratum[line], kind="stable")]
+        line = line[np.argsort(stratum.astype(np.uint16)[line], kind="stable")]  # Short integers sort in linear time.
         place = np.empty_like(line)
         place[line] = np.arange(len(line))
         counts = np.bincount(stratum)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import Any
@@ -63,7 +64,7 @@ class Gathered:
         self.notes: list[str] = []
         masks, lines, n_rows = [], [], 0
         hints = {position: read.decimals[position] for position in numeric}
-        for chunk, following in pairwise(chain(grid.chunks(hints), [None])):
+        for chunk, following in pairwise(chain(_read_ahead(grid.chunks(hints)), [None])):
             assert chunk is not None
             usable = self._add(chunk, target, n_rows, last=following is None)
             masks.append(usable)
@@ -150,3 +151,12 @@ def ends_in_total(read: FieldReader, chunk: Chunk) -> bool:
         if isinstance(texts, Texts) and (code := texts.codes[-1]) >= 0 and _TOTAL.fullmatch(texts.levels[code].strip()):
             return bool(texts.counts()[code] == 1)
     return False
+
+
+def _read_ahead(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+    """Arrow parses the next chunk, without the GIL, while this one is stored."""
+    with ThreadPoolExecutor(1) as pool:
+        upcoming = pool.submit(next, chunks, None)
+        while (chunk := upcoming.result()) is not None:
+            upcoming = pool.submit(next, chunks, None)
+            yield chunk

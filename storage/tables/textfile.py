@@ -8,6 +8,8 @@ from functools import cached_property
 from io import BufferedIOBase, TextIOWrapper
 from pathlib import Path
 
+import numpy as np
+
 from bpsearch.model.errors import InputError
 from bpsearch.storage.files import ENCODING_NAMES, encoding_of
 from bpsearch.storage.tables import limits
@@ -34,7 +36,7 @@ class TextFile:
         with self._open() as stream:
             while block := stream.read(1 << 20):
                 size += len(block)
-                lines += block.count(b"\n") + 1
+                lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))) + 1
                 if b"\r" in block:
                     lines += block.count(b"\r") - block.count(b"\r\n")
                 limits.check_size(self.path, size)
