@@ -10,6 +10,7 @@ import argparse
 import os
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from itertools import repeat
 from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -21,7 +22,6 @@ import bpsearch
 
 ROWS_SEEN = 300_000  # By each network, over all its epochs.
 CHANGES = [
-    {},
     {"seed": 1},
     {"embedding": "none"},
     {"bins": 8},
@@ -29,7 +29,6 @@ CHANGES = [
     {"dropout": 0.0},
     {"weight_decay": 0.0},
     {"label_smoothing": 0.0},
-    {"warmup": 0.0},
     {"averaging": 0.0},
     {"activation": "relu"},
     {"activation": "tanh"},
@@ -44,7 +43,7 @@ def measure(path, change):
     """The loss, and the seconds of training."""
     target = pd.read_csv(path, usecols=["target"]).target
     classifies = target.nunique() <= 2 or not pd.api.types.is_numeric_dtype(target) or target.value_counts().min() > 50
-    space = {"hidden_layers": 3, "units": 96, "epochs": min(ROWS_SEEN * 3 // (2 * len(target)), 128)} | change
+    space = {"hidden_layers": 3, "epochs": min(ROWS_SEEN * 3 // (2 * len(target)), 128)} | change
     data = {"train": path, "target": "target", "task": "classification" if classifies else "regression"}
     search = {
         "sampler": "grid",
@@ -64,21 +63,24 @@ def measure(path, change):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", type=Path, nargs="+")
+    parser.add_argument("--units", type=int, default=96)
+    parser.add_argument("--only", nargs="+", help="the settings to change")
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
-    print("| Change | Classes | Regression | Training time |")
+    print("| Change | Classes | Regression | Training time | Best and worst table |")
     with ProcessPoolExecutor(options.jobs) as pool:
+
+        def on_all_tables(change):
+            return np.array(list(pool.map(measure, options.tables, repeat({"units": options.units} | change)))).T
+
+        standard_losses, standard_seconds, classifies = on_all_tables({})
         for change in CHANGES:
-            losses, seconds, classifies = np.array(
-                list(pool.map(measure, options.tables, [change] * len(options.tables)))
-            ).T
-            if not change:
-                standard = losses, seconds
+            if options.only and not change.keys() & options.only:
                 continue
-            effects = np.log(losses / standard[0])
-            figures = (
-                effects[classifies == 1].mean(),
-                effects[classifies == 0].mean(),
-                np.log(seconds / standard[1]).mean(),
+            losses, seconds, _ = on_all_tables(change)
+            effects, time = np.log(losses / standard_losses), np.log(seconds / standard_seconds).mean()
+            figures = effects[classifies == 1].mean(), effects[classifies == 0].mean(), time, min(effects), max(effects)
+            print(
+                "| {} | {:+.1%} | {:+.1%} | {:+.0%} | {:+.0%} to {:+.0%} |".format(change, *np.expm1(figures)),
+                flush=True,
             )
-            print(f"| {change} |", " | ".join(f"{np.expm1(figure):+.1%}" for figure in figures), "|", flush=True)

@@ -43,7 +43,6 @@ class Hyperparameters(Record):
     weight_decay: Size = 0.0
     schedule: Schedule = "cosine"
     rate_decay: Annotated[float, Field(gt=0, le=1)] = 0.98
-    warmup: Fraction = 0.0
     averaging: Fraction = 0.0
 
     batch_size: Annotated[int, Field(ge=1)] = 128

@@ -89,7 +89,6 @@ def _plan(
         rate=settings.learning_rate,
         schedule=code(settings.schedule, Schedule),
         rate_decay=settings.rate_decay,
-        warmup=settings.warmup,
         guide=code(guide, Loss) if guide and settings.stopping == "validation" else -1,
         patience=max(math.ceil(settings.patience * settings.epochs), 5),
         threshold=settings.threshold if settings.stopping == "threshold" else -1.0,

@@ -49,7 +49,6 @@ def modern(n_rows: int, classifies: bool) -> Recipe:
         "dropout": 0.1,
         "learning_rate": 0.012,
         "weight_decay": 0.1,
-        "warmup": 0.05,
         "averaging": 0.04,
         "batch_size": 32 if n_rows < 1000 else 64 if n_rows < 8000 else 128 if n_rows < 100_000 else 256,
         "epochs": 256,

@@ -37,10 +37,8 @@ def _start_bias(decay: float, step: int) -> float:
 @stage
 def rate_at(plan: Plan, epoch: int, progress: float) -> float:
     """`progress` is the share of all steps done at the middle of this one."""
-    if progress < plan.warmup:
-        return plan.rate * progress / plan.warmup
     if plan.schedule == COSINE:
-        return plan.rate * (1 + math.cos(math.pi * (progress - plan.warmup) / (1 - plan.warmup))) / 2
+        return plan.rate * (1 + math.cos(math.pi * progress)) / 2
     return plan.rate * plan.rate_decay**epoch if plan.schedule == EXPONENTIAL else plan.rate
 
 

@@ -75,7 +75,6 @@ class Plan(NamedTuple):
     rate: float
     schedule: int
     rate_decay: float
-    warmup: float
     guide: int  # The loss that picks the best epoch, or -1 to keep the last.
     patience: int
     threshold: float  # Or -1 for none.

@@ -127,16 +127,14 @@ def test_the_textbook_recipe_meets_the_worked_example():
 def test_updates_follow_their_equations(optimiser, schedule):
     data, steps = training_set("multiclass"), 10
     rule = {"optimiser": optimiser, "schedule": schedule, "learning_rate": 0.05, "weight_decay": 0.3, "rate_decay": 0.8}
-    settings = Hyperparameters(
-        units=(6,), input_scale=True, epochs=steps, batch_size=1000, warmup=0.2, averaging=0.4, **rule
-    )
+    settings = Hyperparameters(units=(6,), input_scale=True, epochs=steps, batch_size=1000, averaging=0.4, **rule)
     start = data.initialise(settings, np.random.default_rng(0))
     network = Network(start.architecture, start.parameters.copy(), start.knots)
     state = {name: dict.fromkeys(("m", "v", "average"), 0) for name in network.tensors()}
     for t in range(1, steps + 1):
         progress = (t - 0.5) / steps
-        decay = {"cosine": (1 + math.cos(math.pi * (progress - 0.2) / 0.8)) / 2, "exponential": 0.8 ** (t - 1)}
-        rate = 0.05 * (progress / 0.2 if progress < 0.2 else decay.get(schedule, 1))
+        decay = {"cosine": (1 + math.cos(math.pi * progress)) / 2, "exponential": 0.8 ** (t - 1)}
+        rate = 0.05 * decay.get(schedule, 1)
         for name, g in gradient(data, network).items():
             s, p = state[name], network.tensors()[name]
             if optimiser == "adamw":

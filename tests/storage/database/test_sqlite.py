@@ -93,5 +93,7 @@ def test_an_export_that_does_not_fit_leaves_the_old_file(tmp_path):
     (tmp_path / "model.safetensors").write_text("the old model")
     before = contents(tmp_path)
     limit = partial(limit_files, 100_000)
-    assert "may be full" in command(tmp_path, "export", "study.toml", "-o", "model.safetensors", code=1, prepare=limit)
+    assert "may be full" in command(
+        tmp_path, "export", "study.toml", "-o", "model.safetensors", "--force", code=1, prepare=limit
+    )
     assert contents(tmp_path) == before
