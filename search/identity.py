@@ -56,22 +56,17 @@ def check_same(name: str, stored: Mapping[str, Any], current: Mapping[str, Any])
 
 
 def library_versions() -> dict[str, str]:
-    return {name: version(name) for name in ("bpsearch", "numpy", "numba", "optuna")} | {
-        "python": platform.python_version()
-    }
+    libraries = {name: version(name) for name in ("bpsearch", "numpy", "numba", "optuna")}
+    return libraries | {"python": platform.python_version()}
 
 
 def describe_settings(settings: Settings, space: Space) -> dict[str, Any]:
     """For the record. The database's address is left out, since it may hold a password."""
 
     def table(source: Any) -> Any:
-        return (
-            source
-            if isinstance(source, str | int | float | None)
-            else str(source)
-            if isinstance(source, Path)
-            else "(in memory)"
-        )
+        if isinstance(source, str | int | float | None):
+            return source
+        return str(source) if isinstance(source, Path) else "(in memory)"
 
     tables = {key: table(getattr(settings.data, key)) for key in TABLE_KEYS}
     described = settings.model_dump(mode="json", exclude={"database": True, "space": True, "data": set(tables)})

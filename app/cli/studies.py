@@ -44,17 +44,13 @@ def init(
     if output.suffix != ".toml":
         raise InputError(f"A study file's name ends in .toml, but got {output}.")
     problem = Preparation(load_settings({"data": {"train": table, "target": target} | reading})).problem
-    train = (
-        table
-        if table.is_absolute() and not table.is_relative_to(output.resolve().parent)
-        else Path(os.path.relpath(table.resolve(), output.resolve().parent))
-    )
+    folder = output.resolve().parent
+    is_elsewhere = table.is_absolute() and not table.is_relative_to(folder)
+    train = table if is_elsewhere else Path(os.path.relpath(table.resolve(), folder))
     by_position = not problem.table.named and target.lstrip("-").isdigit()
+    text = study_template(train.as_posix(), int(target) if by_position else problem.table.target, problem, reading)
     with replacing(output) as draft:
-        draft.write_text(
-            study_template(train.as_posix(), int(target) if by_position else problem.table.target, problem, reading),
-            "utf-8",
-        )
+        draft.write_text(text, "utf-8")
     for line in (*reading_lines(problem, list_columns=True), *(f"Warning: {warning}" for warning in problem.warnings)):
         say(line)
     print_line(f"Wrote {output}. Next: bpsearch run {shlex.quote(str(output))}")
