@@ -11,7 +11,25 @@ from pydantic_core import to_json
 from bpsearch.model.errors import InputError
 
 BUSY_SECONDS = 60
-POSTGRESQL_OPTIONS: dict[str, Any] = {"pool_pre_ping": True, "connect_args": {"connect_timeout": 10}}
+# A server, database or role may have other defaults for all that follows.
+POSTGRESQL_OPTIONS: dict[str, Any] = {
+    "pool_pre_ping": True,
+    "isolation_level": "READ COMMITTED",  # A statement that follows a lock must see what its last holder wrote.
+    "connect_args": {"connect_timeout": 10, "client_encoding": "utf8"},
+}
+# Numbers come back exactly. A session that holds a lock may idle through a long trial, but if this machine loses power,
+# the server finds out in about a minute, rather than in hours. A server skips the settings that it is too old for.
+_SESSION_SETTINGS = """
+    SELECT set_config(name, value, false) FROM pg_settings JOIN (VALUES
+        ('extra_float_digits', '3'), ('idle_session_timeout', '0'),
+        ('tcp_keepalives_idle', '30'), ('tcp_keepalives_interval', '5')
+    ) AS wanted (name, value) USING (name)"""
+
+
+def connect_file(path: Path, options: str = "mode=rwc", patience: float = BUSY_SECONDS) -> sqlite3.Connection:
+    """The caller begins transactions itself."""
+    uri = f"{path.as_uri()}?{options}"
+    return sqlite3.connect(uri, timeout=patience, isolation_level=None, check_same_thread=False, uri=True)
 
 
 def sqlite_engine(url: sa.URL, path: Path, create: bool) -> sa.Engine:
@@ -21,16 +39,16 @@ def sqlite_engine(url: sa.URL, path: Path, create: bool) -> sa.Engine:
         raise InputError(f"Cannot create the database {path}: expected a file in a folder that exists.", "database")
     if create and not is_writable(path):
         raise read_only(path)
-    # A reader who may not write would fail to create SQLite's side files, or leave ones that the next run cannot use.
-    frozen = not is_writable(path) and not Path(f"{path}-wal").exists()
-    uri = f"{path.as_uri()}?{'immutable=1' if frozen else 'mode=rwc' if create else 'mode=rw'}"
 
     def connect() -> Any:
-        connection = sqlite3.connect(uri, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+        # A reader who may not write would fail to create SQLite's side files, or leave ones that no run can use.
+        frozen = not is_writable(path) and not Path(f"{path}-wal").exists()
+        connection = connect_file(path, "immutable=1" if frozen else "mode=rwc" if create else "mode=rw")
         connection.execute("PRAGMA foreign_keys = ON")
         return connection
 
-    return sa.create_engine(url, creator=connect)
+    # An immutable connection never notices a change, so it must not outlast one reading.
+    return sa.create_engine(url, creator=connect, poolclass=sa.QueuePool if is_writable(path) else sa.NullPool)
 
 
 def postgresql_engine(url: sa.URL) -> sa.Engine:
@@ -38,9 +56,16 @@ def postgresql_engine(url: sa.URL) -> sa.Engine:
         return to_json(value, inf_nan_mode="null")  # The server refuses NaN in JSON.
 
     try:
-        return sa.create_engine(url, json_serializer=serialise, **POSTGRESQL_OPTIONS)
+        engine = sa.create_engine(url, json_serializer=serialise, **POSTGRESQL_OPTIONS)
     except ImportError as error:
         raise InputError('PostgreSQL needs the extra: pip install ".[postgresql]" in the bpsearch folder.') from error
+
+    @sa.event.listens_for(engine, "connect")
+    def set_up(connection: Any, _: object) -> None:
+        connection.execute(_SESSION_SETTINGS)
+        connection.commit()
+
+    return engine
 
 
 def is_writable(path: Path) -> bool:

@@ -77,8 +77,9 @@ class Mirror:
 
     def add(self, trial: Trial, convert: Callable[[Trial], FrozenTrial]) -> None:
         with self._forgiving():
-            if self._study:
-                self._study.add_trial(convert(trial))
+            if self._storage and self._study:
+                # By name, since SQLite gives the id of a study that someone has deleted to the next one.
+                self._storage.create_new_trial(self._storage.get_study_id_from_name(self._name), convert(trial))
 
     def _count_copied(self, trials: Sequence[Trial], convert: Callable[[Trial], FrozenTrial]) -> int:
         if not (self._storage and self._study):

@@ -18,6 +18,7 @@ from bpsearch.model.model import Member, Model
 from bpsearch.model.network import Network
 from bpsearch.storage.database import schema
 from bpsearch.storage.database.connection import Database, locate
+from bpsearch.storage.database.locks import running
 from bpsearch.storage.database.query import run_query
 from bpsearch.storage.database.records import PickName, Problem, TrialState
 from bpsearch.storage.model_file import model_from_bytes
@@ -49,16 +50,15 @@ class Results:
         metric = s.c.problem["objective"]["metric"].as_string()
         select = sa.select(s.c.name.label("study"), s.c.state, metric.label("metric"), count.label("trials"))
         select = select.add_columns(s.c.seconds, p.c.validation, p.c.test, s.c.created).order_by(s.c.study_id)
-        with self.database.reading() as connection:
-            return _rows(connection, select.outerjoin_from(s, p, (p.c.study_id == s.c.study_id) & (p.c.pick == "best")))
+        select = select.outerjoin_from(s, p, (p.c.study_id == s.c.study_id) & (p.c.pick == "best"))
+        return self._with_states(select, "study", self._names())
 
     def study(self, name: str | None = None) -> "Study":
         """The name may be left out where the database holds one study."""
-        with self.database.reading() as connection:
-            names = list(connection.scalars(sa.select(schema.studies.c.name).order_by(schema.studies.c.study_id)))
-            if name in names or (name is None and len(names) == 1):
-                (row,) = _rows(connection, schema.studies.select().filter_by(name=name or names[0]))
-                return Study(self.database, row)
+        names = self._names()
+        chosen = names[0] if name is None and len(names) == 1 else name
+        if chosen and (rows := self._with_states(schema.studies.select().filter_by(name=chosen), "name", [chosen])):
+            return Study(self.database, rows[0])
         held = f"It holds: {', '.join(names)}." if names else "It holds no study yet."
         if name is None:
             raise InputError(f"Name a study of {self.database.name} with --study. {held}")
@@ -68,6 +68,22 @@ class Results:
         """The rows of one read-only SQL statement."""
         columns, rows = run_query(self.database, sql)
         return [dict(zip(columns, row, strict=True)) for row in rows]
+
+    def _names(self) -> list[str]:
+        with self.database.reading() as connection:
+            return list(connection.scalars(sa.select(schema.studies.c.name).order_by(schema.studies.c.study_id)))
+
+    def _with_states(self, select: sa.Executable, key: str, names: list[str]) -> list[Row]:
+        """A killed run cannot store its end, so the locks say what runs. They are read first, as they go last."""
+        alive = running(self.database, names)
+        with self.database.reading() as connection:
+            rows = _rows(connection, select)
+        for row in rows:
+            if row[key] in alive:
+                row["state"] = "running"
+            elif row[key] in names and row["state"] == "running":
+                row["state"] = "interrupted"
+        return rows
 
 
 class Study:

@@ -33,7 +33,8 @@ def create_study(database: Database, name: str, encoders: Mapping[tuple[int, Sca
     with database.writing() as connection:
         connection.execute(schema.studies.delete().filter_by(name=name))
         insert = schema.studies.insert().values(name=name, created=created, state="running", seconds=0, **row)
-        study_id: int = connection.execute(insert.returning(schema.studies.c.study_id)).scalar_one()
+        connection.execute(insert)  # RETURNING would need SQLite 3.35.
+        study_id: int = connection.execute(sa.select(schema.studies.c.study_id).filter_by(name=name)).scalar_one()
         rows = [{"fold": f, "scaling": s, "encoder": encoder.model_dump()} for (f, s), encoder in encoders.items()]
         connection.execute(schema.encoders.insert().values(study_id=study_id), rows)
     return study_id

@@ -10,7 +10,7 @@ from functools import partial
 import optuna
 import pytest
 import sqlalchemy as sa
-from processes import ENDLESS, Command, command, count_trials, die_after, record
+from processes import ENDLESS, Command, command, count_trials, die_after, record, wait_until
 from samples import run, write_study
 
 from bpsearch.model.errors import BPSearchError, InputError
@@ -20,6 +20,7 @@ from bpsearch.search.runner import run_study
 from bpsearch.search.study_file import load_settings
 from bpsearch.storage.database import schema
 from bpsearch.storage.database.connection import Database, locate
+from bpsearch.storage.database.locks import study_lock
 from bpsearch.storage.database.results import Results
 
 
@@ -35,6 +36,11 @@ def assert_mirrored(database, name="study"):
         copied = optuna.load_study(study_name=name, storage=storage).trials
     stored = record(database, name)["leaderboard"]
     assert [(t.number, t.state.name.lower(), t.value) for t in copied] == [(row[0], row[1], row[4]) for row in stored]
+
+
+def states(database):
+    with Results(database) as results:
+        return {results.study().state, results.studies()[0]["state"]}
 
 
 def test_any_client_reads_the_views_and_optuna_opens_the_study(tmp_path, database, execute):
@@ -89,11 +95,15 @@ def test_a_living_run_holds_its_study_and_a_dead_one_does_not(tmp_path, database
             run(path, restart=True)
         assert "already running" in command(tmp_path, "delete", path, "--yes", code=2)
         assert "Wrote live.safetensors" in command(tmp_path, "export", path, "-o", "live.safetensors")
+        assert states(database) == {"running"}
         first.signal(signal.SIGKILL)
         first.finish(-signal.SIGKILL)
+    wait_until(lambda: states(database) == {"interrupted"})
     assert "Wrote killed.safetensors" in command(tmp_path, "export", path, "-o", "killed.safetensors")
     wanted = count_trials(database) + 2
     assert run(write_study(tmp_path, database=database, search={"trials": wanted})).state == "finished"
+    with Database(locate(database)) as resumed, study_lock(resumed, "study"):  # Before it has stored another trial.
+        assert states(database) == {"running"}
     assert count_trials(database) == wanted
     assert_mirrored(database)
 
@@ -134,7 +144,7 @@ def test_a_long_study_keeps_only_the_weights_that_it_needs(tmp_path, database, e
             connection.execute(schema.weights.delete())
 
 
-def test_the_mirror_can_be_deleted_during_a_run_and_is_mended_by_the_next(tmp_path, database):
+def test_the_mirror_can_be_deleted_during_a_run_and_is_mended_by_the_next(tmp_path, database, execute):
     notes = []
 
     class Meddler(Observer):
@@ -144,9 +154,11 @@ def test_the_mirror_can_be_deleted_during_a_run_and_is_mended_by_the_next(tmp_pa
             if trial.number == 1:
                 with optuna_storage(database) as storage:
                     optuna.delete_study(study_name="study", storage=storage)
+                    optuna.create_study(study_name="theirs", storage=storage)
 
     path = write_study(tmp_path, database=database)
     run_study(load_settings(path), Meddler())
+    assert execute(database, "SELECT count(*) FROM trials") == [(0,)]
     assert count_trials(database) == 4
     assert sum("Optuna's copy" in note for note in notes) == 1
     run(path)

@@ -1,4 +1,5 @@
 import os
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
@@ -10,6 +11,8 @@ from bpsearch.model.errors import BPSearchError, InputError
 from bpsearch.search.observer import Observer
 from bpsearch.search.runner import run_study
 from bpsearch.search.study_file import load_settings
+from bpsearch.storage.database.connection import Database, locate
+from bpsearch.storage.database.locks import running, study_lock
 from bpsearch.storage.database.results import Results
 
 
@@ -63,3 +66,34 @@ def test_a_superusers_query_runs_without_those_powers(tmp_path, new_database):
 def test_the_missing_extra_is_named(tmp_path, server):
     printed = command(tmp_path, "studies", f"{server}/postgres", code=2, prepare=partial(hide, "psycopg"))
     assert 'pip install ".[postgresql]"' in printed
+
+
+def test_the_servers_own_defaults_change_nothing(tmp_path, server, execute):
+    """A server that was set up under the C locale has no encoding, and some hosts round every number that they send."""
+    execute(f"{server}/postgres", "CREATE DATABASE odd ENCODING 'SQL_ASCII' TEMPLATE template0")
+    for default in ("extra_float_digits = 0", "default_transaction_isolation = serializable"):
+        execute(f"{server}/postgres", f"ALTER DATABASE odd SET {default}")
+    database = f"{server}/odd"
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: Database(locate(database), create=True).close(), range(4)))
+    for place in (database, None):
+        run(write_study(tmp_path, name="größe", database=place, search={"trials": 1}))
+    on_server, on_file = record(database, "größe"), record(tmp_path / "results.db", "größe")
+    assert on_server["networks"] == on_file["networks"] != []
+    assert execute(f"{database}?client_encoding=utf8", "SELECT count(*) FROM trials") == [(1,)]
+
+
+def test_a_lock_outlasts_the_servers_patience_with_idle_sessions(new_database):
+    url = locate(f"{new_database()}?options=-c idle_session_timeout=60s")
+    with Database(url, create=True) as database, study_lock(database, "study"), database.writing() as connection:
+        assert connection.exec_driver_sql("SHOW idle_session_timeout").scalar() == "0"
+
+
+def test_each_schema_has_its_own_studies(new_database, execute):
+    address = new_database()
+    execute(address, "CREATE SCHEMA one; CREATE SCHEMA two")
+    one, two = (Database(locate(f"{address}?options=-c search_path={name}"), create=True) for name in ("one", "two"))
+    with one, two, study_lock(one, "study"):
+        assert not running(two, ["study"])
+        with study_lock(two, "study"):
+            assert running(two, ["study", "other"]) == {"study"}

@@ -1,5 +1,6 @@
 import shutil
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 
@@ -11,6 +12,8 @@ from bpsearch.model.errors import InputError
 from bpsearch.search.observer import Observer
 from bpsearch.search.runner import run_study
 from bpsearch.search.study_file import load_settings
+from bpsearch.storage.database.connection import Database, locate
+from bpsearch.storage.database.locks import running, study_lock
 from bpsearch.storage.database.results import Results
 
 
@@ -72,6 +75,29 @@ def test_what_is_read_only_can_be_read_and_not_run(tmp_path, locked):
     assert "is read-only" in command(tmp_path, "delete", "study.toml", "--yes", code=2, prepare=obey_permissions)
     assert "finished" in command(tmp_path, "studies", prepare=obey_permissions)
     assert contents(tmp_path) == before
+
+
+def test_a_reader_who_may_not_write_sees_later_runs(tmp_path):
+    database = tmp_path / "results.db"
+    run(write_study(tmp_path, search={"trials": 1}))
+    database.chmod(0o444)
+    with ThreadPoolExecutor(1, initializer=obey_permissions) as other, other.submit(Results, database).result() as seen:
+        assert other.submit(seen.studies).result()[0]["trials"] == 1
+        database.chmod(0o644)
+        command(tmp_path, "run", write_study(tmp_path, search={"trials": 2}))
+        database.chmod(0o444)
+        assert other.submit(seen.studies).result()[0]["trials"] == 2
+
+
+def test_a_reader_that_is_suspended_as_it_looks_at_a_lock_does_not_keep_a_run_out(tmp_path):
+    with Database(locate(tmp_path / "results.db"), create=True) as database:
+        with study_lock(database, "study"):
+            (lock,) = tmp_path.glob("*.lock")
+        with closing(sqlite3.connect(lock)) as looking:  # A killed run leaves the file behind.
+            looking.executescript("BEGIN; PRAGMA schema_version")
+            assert not running(database, ["study"])
+            with study_lock(database, "study"):
+                assert running(database, ["study", "other"]) == {"study"}
 
 
 def test_a_full_disk_ends_the_run_and_damages_nothing(tmp_path, execute):
