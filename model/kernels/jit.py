@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, codegen, event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -18,8 +19,27 @@ OPTIONS = {"fastmath": {"contract"}, "error_model": "numpy", "no_cfunc_wrapper":
 # Inner kernels allocate nothing, so they can do without atomic reference counts, which would dominate small batches.
 INNER_OPTIONS = OPTIONS | {"_nrt": False, "no_cpython_wrapper": True}
 
-_SOURCES = sorted([*Path(__file__).parent.glob("*.py"), Path(__file__).parents[1] / "layout.py"])
-_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
+# Numba names cache files after the function, and watches only its own file, not those of its callees. It also numbers
+# them without a lock, so two kinds of processor that share an install could each load the other's code.
+_MODEL = Path(__file__).parents[1]
+_SOURCES = [*sorted(_MODEL.glob("kernels/*.py")), _MODEL / "encoder.py", _MODEL / "layout.py"]
+_TARGET = f"{numba.__version__} {numba.config.CPU_FEATURES} {codegen.get_host_cpu_features()}".encode()
+_DIGEST = hashlib.sha256(_TARGET + b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """Numba's own ends the program if the disk is full, or if a power cut has left one of its files empty."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        with suppress(OSError):
+            try:
+                return super().load_overload(*arguments)
+            except (EOFError, UnpicklingError):
+                self.flush()
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(*arguments)
 
 
 def kernel(function: F) -> F:
@@ -44,12 +64,11 @@ def approximate(function: F) -> F:
 
 def entry(function: F) -> F:
     """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
-    # Numba names cache files after the function and watches only its own file, not those of its callees.
     function.__qualname__ += f"_{_DIGEST}"
     compiled = numba.njit(nogil=True, **OPTIONS)(function)
     if not numba.config.DISABLE_JIT:
         with suppress(RuntimeError):  # Neither the install nor the user's cache folder is writable.
-            compiled.enable_caching()
+            compiled._cache = _Cache(function)
     return cast(F, compiled)
 
 

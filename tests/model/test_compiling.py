@@ -29,11 +29,11 @@ def kernels(tmp_path):
     return tmp_path / "bpsearch" / "model" / "kernels"
 
 
-def start(kernels, cache="cache"):
+def start(kernels, cache="cache", program=PROGRAM):
     folder = kernels.parents[2]
     environment = {key: value for key, value in os.environ.items() if not key.startswith("NUMBA")}
     environment |= {"XDG_CACHE_HOME": str(folder / cache), "PYTHONDONTWRITEBYTECODE": "1"}
-    return subprocess.Popen([sys.executable, "-c", PROGRAM], cwd=folder, env=environment, stdout=subprocess.PIPE)
+    return subprocess.Popen([sys.executable, "-c", program], cwd=folder, env=environment, stdout=subprocess.PIPE)
 
 
 def output(process):
@@ -46,6 +46,14 @@ def test_two_first_runs_at_once_leave_a_cache_that_any_change_of_the_kernels_end
     with (kernels / "functions.py").open("a") as file:
         file.write("# An upgrade.\n")
     assert output(start(kernels)) == ["compiling", "8.0"]
+
+
+def test_a_full_disk_or_a_cache_that_is_cut_short_only_costs_a_compile(kernels):
+    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))"
+    assert output(start(kernels, program=full + PROGRAM)) == ["compiling", "8.0"]
+    (index,) = kernels.glob("__pycache__/*.nb?")
+    index.write_bytes(b"")
+    assert [output(start(kernels)) for _ in range(2)] == [["compiling", "8.0"], ["8.0"]]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="XDG_CACHE_HOME places the user's cache only on Linux")
