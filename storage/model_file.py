@@ -80,6 +80,8 @@ def model_from_bytes(data: bytes, name: str) -> Model:
 def read_model(path: Path) -> Model:
     if path.suffix.lower() == ".onnx":
         raise InputError(f"{path} is for an ONNX runtime. bpsearch reads the .safetensors export.")
+    if path.suffix.lower() in (".toml", ".db"):
+        raise InputError(f"{path} is not a model file. Write one with: bpsearch export {path} -o model.safetensors")
     try:
         return model_from_bytes(path.read_bytes(), str(path))
     except OSError as error:
