@@ -1,7 +1,7 @@
 """Notices that a table is sorted by date, where a random split would flatter a forecast."""
 
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Iterator, Mapping
+from itertools import chain, combinations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from bpsearch.model.encoder import DAY
 from bpsearch.model.errors import InputError
 from bpsearch.search.settings import DataSettings
-from bpsearch.storage.tables import ReadOptions, Table, read_batches, read_table
+from bpsearch.storage.tables import ReadOptions, Source, Table, read_batches, read_like, read_table
 
 Dates = tuple[str, NDArray[np.float64]]
 """A column's name, and each row's seconds since 1970."""
@@ -31,6 +31,28 @@ def sorting_date(table: Table, data: DataSettings) -> Dates | None:
             # A row without a date goes with the one before it.
             return name, column[known[np.maximum(np.searchsorted(known, np.arange(len(column)), "right") - 1, 0)]]
     return None
+
+
+def dates_in(table: Table, source: Source, data: DataSettings, name: str) -> NDArray[np.float64]:
+    """Of a held-out table. None are returned if the column is ignored, and this table has no full one."""
+    if name in table.schema.names("date"):
+        return dict(_input_dates(table))[name]
+    try:
+        return read_like(source, table.schema, data, {"order_by": name}).extra["order_by"]
+    except InputError:
+        return np.empty(0)
+
+
+def refuse_earlier_files(times: Mapping[str, NDArray[np.float64]], name: str, remedy: str) -> None:
+    """`times` has each table's, in the order train, validation, test. One file may end at the time the next begins."""
+    for other, key in combinations(times, 2):
+        if early := np.count_nonzero(times[key] < np.nanmax(times[other], initial=-np.inf)):
+            raise InputError(
+                f"The split is ordered by {name}, but {early:,} of the {len(times[key]):,} {key} rows are earlier than "
+                f"the latest row of data.{other}, which would flatter a forecast. Give {key} later rows or, if the "
+                f"model will not be used to forecast, {remedy}.",
+                f"data.{key}",
+            )
 
 
 def _input_dates(table: Table) -> Iterator[Dates]:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from bpsearch.model.errors import InputError
 from bpsearch.model.features import Features
 from bpsearch.model.objective import Truth
-from bpsearch.search.chronology import sorting_date
-from bpsearch.search.fingerprints import Hashes, fingerprint, row_hashes
+from bpsearch.search.chronology import dates_in, refuse_earlier_files, sorting_date
+from bpsearch.search.fingerprints import Hashes, copied_rows, fingerprint, row_hashes
 from bpsearch.search.settings import FOLDS, Settings
 from bpsearch.search.splits import Indices, OrderedSplitter, RandomSplitter
 from bpsearch.storage.tables import Table, read_like, read_table
@@ -49,7 +49,6 @@ class Dataset:
         data = self._data = settings.data
         extra = {key: name for key in ("group", "order_by", "weight") if (name := getattr(data, key))}
         self.table = read_table(data.train, data.target, data, extra)
-        extra.pop("order_by", None)
         files = {key: source for key in ("validation", "test") if _is_table(source := getattr(data, key))}
         self.tables = {"train": self.table}
         """By the study key that names each."""
@@ -87,13 +86,15 @@ class Dataset:
         return Part(joined, np.concatenate([self.seen.rows, len(table.targets) + np.arange(len(other.targets))]))
 
     def test_clusters(self) -> NDArray[Any] | None:
-        """Marks test rows that are alike for a reason that the model cannot see: one group, or one stretch of time."""
+        """Marks test rows that are alike for a reason that the model cannot see: a group, copying, or their time."""
         if "group" in self.test.table.extra:
             return self.test.table.extra["group"][self.test.rows]
-        if isinstance(self._splitter, OrderedSplitter) and self.test.table is self.table:
+        if self.test.table is not self.table:
+            return None
+        if isinstance(self._splitter, OrderedSplitter):
             ranks = np.argsort(np.argsort(self._splitter.times[self.test.rows], kind="stable"))
             return ranks * _TIME_BLOCKS // len(ranks)
-        return None
+        return None if self._splitter.groups is None else self._splitter.groups[self.test.rows]
 
     def _forget_classes_not_in(self, rows: Indices) -> None:
         """A class that first appears among the test rows must not shape the network. It counts as unknown."""
@@ -112,9 +113,15 @@ class Dataset:
     def _choose_splitter(self) -> tuple[RandomSplitter | OrderedSplitter, str]:
         data, table = self._data, self.table
         if data.order_by:
+            times = {key: each.extra["order_by"] for key, each in self.tables.items()}
+            refuse_earlier_files(times, data.order_by, 'remove order_by and set split = "random"')
             return OrderedSplitter(table.extra["order_by"]), f"ordered by {data.order_by}"
         splits_it = "validation" not in self.tables or ("test" not in self.tables and data.test)
         if data.split != "random" and not data.group and (date := sorting_date(table, data)):
+            held = {
+                key: dates_in(t, getattr(data, key), data, date[0]) for key, t in self.tables.items() if t is not table
+            }
+            refuse_earlier_files({"train": date[1], **held}, date[0], 'set split = "random"')
             if splits_it and not data.split:
                 self.notes.append(
                     f"The rows are sorted by {date[0]}, so validation and test rows are the latest ones. "
@@ -125,8 +132,10 @@ class Dataset:
             return OrderedSplitter(np.arange(len(table.targets), dtype=float)), "in the file's order"
         stratified = table.schema.task == "classification"
         classes = table.targets if stratified else np.zeros(len(table.targets), int)
-        splitter = RandomSplitter(classes, table.extra.get("group"), np.random.default_rng(data.split_seed))
-        traits = ("random", stratified and "stratified", data.group and f"by {data.group}")
+        groups = table.extra["group"] if data.group else copied_rows(table, self.hashes["train"])
+        splitter = RandomSplitter(classes, groups, np.random.default_rng(data.split_seed))
+        together = f"by {data.group}" if data.group else groups is not None and "with copies of a row on one side"
+        traits = ("random", stratified and "stratified", together)
         return splitter, ", ".join(trait for trait in traits if trait)
 
     def _training_and_validation(self, rows: Indices, settings: Settings) -> list[tuple[Part, Part]]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import zlib
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from bpsearch.storage.tables import Table
 Hashes = NDArray[np.uint64]
 
 _CHUNK = 16_384
+_BEYOND_CHANCE, _MAX_DISAGREEING = 10, 0.05
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -41,3 +43,21 @@ def share_with_twin(hashes: Hashes) -> float:
     """The share of rows that equal another row of the same table."""
     counts = np.unique(hashes, return_counts=True)[1]
     return float(counts[counts > 1].sum() / len(hashes))
+
+
+def copied_rows(table: Table, hashes: Hashes) -> NDArray[np.intp] | None:
+    """Numbers the rows so that copies share a number. None if rows repeat no more than the table's nature explains.
+
+    Rows that are equal by nature come from columns of few values, or have equal inputs that disagree on the target.
+    """
+    if not (share := share_with_twin(hashes)):
+        return None
+    columns = (*table.features.numbers.T, *table.features.codes.T, table.targets)
+    counts = (np.unique(column[:: len(column) // _CHUNK + 1], return_counts=True)[1] for column in columns)
+    twins_by_chance = len(hashes) * np.prod([np.sum((each / each.sum()) ** 2) for each in counts])
+    if share < _BEYOND_CHANCE * twins_by_chance:
+        return None
+    inputs = row_hashes(replace(table, targets=np.zeros(len(hashes))))
+    _, numbers, sizes = np.unique(inputs, return_inverse=True, return_counts=True)
+    disagreeing = len(np.unique(hashes)) - len(sizes)
+    return numbers if disagreeing <= _MAX_DISAGREEING * np.count_nonzero(sizes > 1) else None

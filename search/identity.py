@@ -35,7 +35,8 @@ def identify(settings: Settings, dataset: Dataset, problem: Problem, space: Spac
         "search.metric": problem.objective.metric,
         "search.prune": settings.prunes,
         **{f"search.{key}": getattr(search, key) for key in ("networks", "sampler", "window", "max_parameters")},
-        **{f"search.{key}": getattr(search, key) for key in ("threshold", "clip")},
+        "search.threshold": search.threshold,
+        "search.clip": problem.objective.clip,
         **{f"space.{name}": values for name, values in space.describe().items()},
     }
     return dict(json.loads(json.dumps(identity)))

@@ -17,6 +17,7 @@ IMBALANCE = 0.8
 """Where one class has more than this share of the rows, accuracy would reward always predicting it."""
 MAX_CLASS_FACTOR = 20.0
 """A network gives every class a little probability. Multiplied by more, a very rare class would win most rows."""
+TREND_SHARE = 0.1
 _YES = ("1", "1.0", "true", "yes", "y", "t", "positive", "pos")
 
 
@@ -54,7 +55,8 @@ def _objective(settings: Settings, dataset: Dataset) -> Objective:
     if schema.task == "regression":
         if data.class_weight:
             raise InputError("data.class_weight applies only to classification.", "data.class_weight")
-        return Objective(metric=search.metric or "rmse", clip=search.clip)
+        clip = not _outgrows_its_range(dataset) if search.clip is None else search.clip
+        return Objective(metric=search.metric or "rmse", clip=clip)
 
     totals = np.bincount(*dataset.seen.truth, len(schema.labels)).astype(float)
     default: MetricName = "balanced_accuracy" if totals.max() > IMBALANCE * totals.sum() else "accuracy"
@@ -70,6 +72,12 @@ def _objective(settings: Settings, dataset: Dataset) -> Objective:
     return Objective(
         metric=metric, positive=positive, threshold=search.threshold, class_weights=weights, class_factors=factors
     )
+
+
+def _outgrows_its_range(dataset: Dataset) -> bool:
+    """Whether later targets leave the range of earlier ones, as under a trend, which clipping would cut off."""
+    earlier, later = (part.truth.targets for part in dataset.folds[0])
+    return dataset.is_ordered and bool(np.mean((later < earlier.min()) | (later > earlier.max())) > TREND_SHARE)
 
 
 def _positive(labels: tuple[str, ...], stated: str | None, rarer: int) -> int:

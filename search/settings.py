@@ -95,7 +95,7 @@ class SearchSettings(Record):
     tolerance: Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)] | None = None
     threshold: Annotated[float, Field(gt=0, lt=1, strict=True)] | None = None
     refit: StrictBool | None = None
-    clip: StrictBool = True
+    clip: StrictBool | None = None
 
     @property
     def budget(self) -> tuple[float, float]:

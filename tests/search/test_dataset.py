@@ -119,6 +119,47 @@ def test_a_few_repeats_are_counted(prepare):
     assert "7 of 50 test rows equal a training or validation row." in prepare(columns(), test=test).problem.notes
 
 
+@pytest.mark.parametrize("validation", [0.25, "folds"])
+def test_copies_of_a_row_stay_on_one_side(prepare, validation):
+    originals = np.array([*range(240), *range(40), *range(40)])
+    study = prepare({name: np.array(cells)[originals] for name, cells in columns().items()}, validation=validation)
+    for fold in range(study.problem.folds):
+        assert sum(len(set(originals[rows])) for rows in parts(study, fold)) == 240
+    assert len(set(study.dataset.test_clusters())) == 48
+
+
+@pytest.mark.parametrize("n_columns", [1, 8], ids=["few values", "columns that follow from one"])
+def test_rows_that_repeat_by_nature_are_split_singly(prepare, n_columns):
+    towns = columns()["town"]
+    targets = columns()["y"] if n_columns > 1 else [town < "t2" for town in towns]
+    assert prepare({f"x{k}": towns for k in range(n_columns)} | {"y": targets}).problem.split == "random, stratified"
+
+
+@pytest.mark.parametrize("data", [{}, {"ignore": "day"}, {"order_by": "day"}, {"order_by": "day", "ignore": "day"}])
+def test_an_ordered_split_refuses_a_file_of_earlier_dates(prepare, data):
+    train, later = columns() | {"day": DAYS}, columns(n=30, seed=1) | {"day": [DAYS[-1]] + ["2021-01-01"] * 29}
+    assert len(prepare(train, validation=later, **data).dataset.all_but_test()) == 222
+    earlier = columns(n=30, seed=2) | {"day": DAYS[-30:]}
+    for key in ("validation", "test"):
+        with pytest.raises(InputError, match=f"27 of the 30 {key} rows are earlier than the latest row of data.train"):
+            prepare(train, **{key: earlier}, **data)
+    with pytest.raises(InputError, match=r"test rows are earlier than the latest row of data\.validation"):
+        prepare(train, validation=later, test=earlier | {"day": DAYS[-1:] * 30}, **data)
+
+
+def test_a_files_dates_are_free_in_a_random_split_or_if_it_lacks_them(prepare):
+    train, test = columns() | {"day": DAYS}, columns(n=30, seed=1)
+    assert len(prepare(train, test=test | {"day": DAYS[:30]}, split="random").dataset.test) == 30
+    assert len(prepare(train, test=test, ignore="day").dataset.test) == 30
+
+
+def test_only_a_trend_ends_clipping(prepare):
+    table = columns("regression") | {"day": DAYS}
+    rising = table | {"y": np.arange(240) + 0.5}
+    studies = prepare(table), prepare(rising), prepare(rising, split="random")
+    assert [study.problem.objective.clip for study in studies] == [True, False, True]
+
+
 def test_a_file_may_not_share_a_group_with_training(prepare):
     test = columns(n=3, seed=1)
     assert len(prepare(columns(), group="town", test=test | {"town": ["u", "v", "w"]}).dataset.test) == 3

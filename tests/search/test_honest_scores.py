@@ -109,13 +109,13 @@ def test_an_ordered_split_refits_on_all_but_the_test_rows(study_of, refit, rows_
     assert study.picks()["best"]["test"] == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("clip", [True, False])
-def test_predictions_stay_in_the_training_range_unless_told(study_of, clip):
+@pytest.mark.parametrize("clip", [True, None])
+def test_predictions_follow_a_trend_unless_clipped(study_of, clip):
     table = {"x": np.arange(200) + 0.5, "y": np.arange(200) + 0.25}
     space = SMALL | {"shapes": [[]], "scaling": "standard"}
     keys = {"data": {"split": "ordered", "numeric": ["x"]}, "search": {"clip": clip, "trials": 1}}
     study, dataset = study_of(table, space=space, **keys)
-    assert (predictions(study, dataset.test).max() <= 169.25) == clip
+    assert (predictions(study, dataset.test).max() <= 169.25) == bool(clip)
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
