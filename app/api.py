@@ -20,7 +20,7 @@ from bpsearch.model.layout import Floats
 from bpsearch.model.model import Model
 from bpsearch.model.schema import Task
 from bpsearch.storage.export import export_model
-from bpsearch.storage.files import expanded
+from bpsearch.storage.files import DEFAULT_DATABASE, expanded
 from bpsearch.storage.model_file import model_from_bytes, model_to_bytes, read_model
 from bpsearch.storage.tables import Source, read_features
 
@@ -55,7 +55,7 @@ def run(study: AnyPath | Mapping[str, Any], *, restart: bool = False, verbose: b
         return results.study(settings.name)
 
 
-def open_results(database: AnyPath = "results.db") -> Results:
+def open_results(database: AnyPath = DEFAULT_DATABASE) -> Results:
     """Opens a results database, given as a path or a URL, for reading. A study may be running in it."""
     from bpsearch.storage.database.results import Results
 

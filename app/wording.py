@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bpsearch.storage.phrases import abridged, counted
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _NAMES_SHOWN = 12
+_TINY, _HUGE = 1e-6, 1e12  # Numbers beyond these get an exponent.
 
 
 def plain(text: str) -> str:
@@ -22,15 +24,35 @@ def plain(text: str) -> str:
     return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
+def shortened(text: str, most: int = 30) -> str:
+    text = " ".join(plain(text).split())
+    return text if len(text) <= most else f"{text[: most - 1]}\N{HORIZONTAL ELLIPSIS}"
+
+
+def cells_like(values: Iterable[Any]) -> Callable[[Any], str]:
+    """Shows these values, with the same decimals for every float.
+
+    The middle one gets four decimals, as suits a share, or else four digits. The smallest keeps at least two digits.
+    """
+    sizes = sorted(abs(value) for value in values if isinstance(value, float) and 0 < abs(value) < math.inf) or [1]
+    middle = sizes[len(sizes) // 2]
+    decimals = 4 if 0.01 <= middle < 10 else 3 - math.floor(math.log10(middle))
+    least = next((size for size in sizes if size >= _TINY), middle)
+    decimals = max(decimals, 1 - math.floor(math.log10(least)), 0)
+
+    def show(value: Any) -> str:
+        if isinstance(value, bytes):
+            return f"({len(value)} bytes)"
+        if not isinstance(value, float):
+            return "" if value is None else str(value)
+        is_plain = middle >= _TINY and (value == 0 or _TINY <= abs(value) < _HUGE)
+        return f"{value:.{decimals}f}" if is_plain else f"{value:.3e}"
+
+    return show
+
+
 def cell(value: Any) -> str:
-    """A float has four decimals, as suits a share, or else at least four digits."""
-    if isinstance(value, bytes):
-        return f"({len(value)} bytes)"
-    if not isinstance(value, float):
-        return "" if value is None else str(value)
-    if value == 0 or 0.01 <= abs(value) < 10:
-        return f"{value:.4f}"
-    return f"{value:.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
+    return cells_like([value])(value)
 
 
 def class_figures(precision: float | None, recall: float | None, roc_auc: float | None) -> str:
@@ -41,8 +63,59 @@ def shape(units: Sequence[int]) -> str:
     return "-".join(map(str, units)) or "linear"
 
 
-def interval(low: float | None, high: float | None) -> str:
-    return "" if low is None else f"{cell(low)} to {cell(high)}"
+def layers(units: Sequence[int]) -> str:
+    return f"{shape(units)} units" if units else "no hidden layer"
+
+
+def interval(low: float | None, high: float | None, show: Callable[[Any], str] | None = None) -> str:
+    return "" if low is None else " to ".join(map(show or cells_like([low, high]), (low, high)))
+
+
+def settings_in_effect(params: Row) -> dict[str, str]:
+    """As a study file would state them."""
+    from bpsearch.model.hyperparameters import Hyperparameters
+
+    idle = Hyperparameters.model_validate(params).idle
+    return {
+        name: f"{value:.4g}" if isinstance(value, float) else str(value).lower()
+        for name, value in params.items()
+        if name not in idle
+    }
+
+
+def headline(trials: list[Row], seconds: float) -> str:
+    states = Counter(trial["state"] for trial in trials)
+    parts = "" if states.keys() <= {"complete"} else f" ({', '.join(f'{n:,} {state}' for state, n in states.items())})"
+    return f"{counted(len(trials), 'trial')}{parts} in {seconds:,.{0 if seconds >= 10 else 1}f} s"
+
+
+class ScoreRow(NamedTuple):
+    name: str
+    model: str
+    n_parameters: int | None
+    validation: str
+    test: str
+    interval: str
+
+
+def score_rows(summary: Row, trials: list[Row]) -> Iterator[ScoreRow]:
+    """The picks, and then the baselines."""
+    rows = summary["picks"] | {name: summary[name] for name in ("linear", "baseline") if summary[name]}
+    show = cells_like(row.get(key) for row in rows.values() for key in ("validation", "test"))
+    units = {trial["trial"]: trial["units"] for trial in trials}
+    for name, row in rows.items():
+        if name == "baseline":
+            model = f"always {shortened(row['prediction'])}"
+        elif row["trial"] is None:
+            model = counted(row["n_networks"], "network")
+        else:
+            model = f"{layers(units[row['trial']])} (trial {row['trial']})"
+        bounds = interval(row.get("test_low"), row.get("test_high"), show)
+        yield ScoreRow(name, model, row.get("n_parameters"), show(row["validation"]), show(row.get("test")), bounds)
+
+
+def standard_error(trial: Row) -> float:
+    return float(trial["score_std"] / math.sqrt(trial["n_networks"]))
 
 
 def reading_lines(problem: Problem, list_columns: bool) -> Iterator[str]:
@@ -60,9 +133,9 @@ def reading_lines(problem: Problem, list_columns: bool) -> Iterator[str]:
     yield from problem.notes
 
 
-def remarks(study: Study, picks: dict[str, Row], trials: list[Row]) -> Iterator[str]:
-    problem, best = study.problem, picks["best"]
-    n_test = problem.sizes["test"]
+def remarks(study: Study, summary: Row, trials: list[Row]) -> Iterator[str]:
+    problem, picks = study.problem, summary["picks"]
+    best, n_test = picks["best"], problem.sizes["test"]
     advice = "There is no test score." if best["test"] is None else f"Quote the test score ({counted(n_test, 'row')})."
     yield f"Validation scores are optimistic, because the search chose on them. {advice}"
     if problem.objective.positive is not None and best["recall"] is not None:
@@ -72,9 +145,8 @@ def remarks(study: Study, picks: dict[str, Row], trials: list[Row]) -> Iterator[
         yield f"Best, for {label} on the {rows} rows: {figures}, threshold {cell(threshold)}."
     if refitted := [name for name, pick in picks.items() if pick["refit"]]:
         yield f"Trained again on the training and validation rows together: {', '.join(refitted)}."
-    complete = [trial for trial in trials if trial["state"] == "complete"]
-    linear, network = (next((t for t in complete if bool(t["units"]) == deep), None) for deep in (False, True))
-    if linear and network:
-        gain = problem.objective.sign * (linear["score_mean"] - network["score_mean"])
-        if gain <= network["score_std"] / math.sqrt(network["n_networks"]):
+    network = next((trial for trial in trials if trial["state"] == "complete" and trial["units"]), None)
+    if network and (linear := summary["linear"]):
+        gain = problem.objective.sign * (linear["validation"] - network["score_mean"])
+        if gain <= standard_error(network):
             yield "No network is clearly better than the linear model here."

@@ -52,3 +52,16 @@ class Hyperparameters(Record):
     patience: Annotated[float, Field(gt=0, le=1)] = 1.0
     """The share of `epochs` that may pass without a better validation score."""
     threshold: Size = 0.00001
+
+    @property
+    def idle(self) -> set[str]:
+        """The settings that have no effect, given the others."""
+        groups = {
+            ("activation", "block", "dropout"): not self.units,
+            ("activation",): self.block == "maxout",
+            ("bins",): self.embedding == "none",
+            ("rate_decay",): self.schedule != "exponential",
+            ("patience",): self.stopping != "validation",
+            ("threshold",): self.stopping != "threshold",
+        }
+        return {name for names, is_idle in groups.items() if is_idle for name in names}

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
 GRID_POINTS = 5
 _MAX_WHOLE_GRID = 10
@@ -17,10 +16,6 @@ class Choices:
     """One value fixes the setting."""
 
     values: tuple[Any, ...]
-
-    @property
-    def distribution(self) -> BaseDistribution:
-        return CategoricalDistribution([self.drawn(value) for value in self.values])
 
     def drawn(self, value: Any) -> Any:
         """As Optuna holds it: a shape is text, since Optuna stores only scalars."""
@@ -54,12 +49,6 @@ class Range:
     high: float
     log: bool = False
     step: int = 1
-
-    @property
-    def distribution(self) -> BaseDistribution:
-        if isinstance(self.low, int) and not self.log:
-            return IntDistribution(self.low, int(self.high))
-        return FloatDistribution(self.low, self.high, log=self.log)  # TPE is several times slower on log integers.
 
     def drawn(self, value: Any) -> Any:
         return float(value) if self.log else value

@@ -15,7 +15,7 @@ from bpsearch.search.ledger import Ledger
 from bpsearch.search.preparation import Preparation
 from bpsearch.search.refitting import Key, Refitter
 from bpsearch.search.workload import Workload
-from bpsearch.storage.database.records import Pick
+from bpsearch.storage.database.records import Pick, Trial
 from bpsearch.storage.database.writer import StudyWriter
 from bpsearch.storage.model_file import model_to_bytes
 
@@ -46,10 +46,8 @@ class Finisher:
             results[pick.name] = {"refit": stored, "n_parameters": model.n_parameters} | self._figures(outcome)
             if pick.name == "best":
                 best, findings["errors"] = (pick, model), describe_errors(outcome)
-        leaders = self._ledger.leaders
-        if len(self._test) and (linear := [trial for trial in leaders.trials if not trial.settings.units]):
-            pick = self._ledger.picker.single("best", min(linear, key=leaders.ranking.of_trial), leaders)
-            findings["linear"] = self._figures(self._outcome(pick, self._model(pick, {}), stop))
+        if linear := self._ledger.leaders.ranking.linear(self._ledger.leaders.trials):
+            findings["linear"] = self._linear(linear, stop)
         if best:
             with suppress(Stopped):  # The test scores are worth keeping without these.
                 findings["columns"] = self._column_importance(best[0], stop)
@@ -89,6 +87,11 @@ class Finisher:
         table, positions = self._study.problem.table, range(len(folds)) if len(folds) > 1 else [position]
         models = [Model(table, self._objective, (self._member((number, p)),)) for p in positions]
         return column_importance(models, [validation for _, validation in folds], stop)
+
+    def _linear(self, trial: Trial, stop: Stop) -> dict[str, Any]:
+        pick = self._ledger.picker.single("best", trial, self._ledger.leaders)
+        figures = self._figures(self._outcome(pick, self._model(pick, {}), stop))
+        return {"trial": trial.number, "n_parameters": trial.n_parameters, "validation": trial.score} | figures
 
     def _baseline(self) -> dict[str, Any]:
         """The score of the best answer that ignores the inputs."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from bpsearch.storage.database.records import NetworkScore, Trial, Weights
+from bpsearch.storage.front import front_of
 
 LEADING, LEADING_BYTES = 8, 40_000_000
 """Trials with the lowest loss, from which the ensemble is drawn. Where they are large, fewer lead, but at least two."""
@@ -46,11 +47,11 @@ class Ranking:
 
     def front(self, trials: Sequence[Trial]) -> list[Trial]:
         """From the top trial down, those that are smaller than every better one."""
-        front: list[Trial] = []
-        for trial in sorted(trials, key=self.of_trial):
-            if not front or trial.n_parameters < front[-1].n_parameters:
-                front.append(trial)
-        return front
+        return front_of(sorted(trials, key=self.of_trial), lambda trial: trial.n_parameters)
+
+    def linear(self, trials: Sequence[Trial]) -> Trial | None:
+        """The top trial with no hidden layer."""
+        return min((trial for trial in trials if not trial.settings.units), key=self.of_trial, default=None)
 
 
 class Leaders:
@@ -65,9 +66,9 @@ class Leaders:
         trials = [*self.trials, trial] if trial.state == "complete" else self.trials
         if not trials:
             return False
-        linear = [other for other in trials if not other.settings.units]
-        contenders = [self.ranking.best(trials), *self.ranking.leading(trials), *self.ranking.front(trials)]
-        needed = {other.number for other in (*contenders, *sorted(linear, key=self.ranking.of_trial)[:1])}
+        ranking = self.ranking
+        contenders = [ranking.best(trials), ranking.linear(trials), *ranking.leading(trials), *ranking.front(trials)]
+        needed = {other.number for other in contenders if other}
         small = trial.number < SMALL_STUDY_TRIALS and self._bytes <= SMALL_STUDY_BYTES
         self.trials = [other for other in trials if small or other.number in needed]
         self.weights = {other.number: self.weights.get(other.number, weights) for other in self.trials}

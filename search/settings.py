@@ -9,6 +9,7 @@ from bpsearch.model.hyperparameters import MAX_LAYERS, Hyperparameters, Units
 from bpsearch.model.metrics import MetricName
 from bpsearch.model.record import Record
 from bpsearch.search.space_keys import SpaceKey
+from bpsearch.storage.files import DEFAULT_DATABASE
 from bpsearch.storage.tables.options import ReadOptions
 
 DEFAULT_SECONDS = 60.0
@@ -120,7 +121,7 @@ class Settings(Record):
     model_config = ConfigDict(str_strip_whitespace=True)
 
     name: Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")] = "study"
-    database: Location = "results.db"
+    database: Location = DEFAULT_DATABASE
     seed: Seed = 0
     recipe: Literal["modern", "textbook"] = "modern"
     data: DataSettings

@@ -2,9 +2,8 @@
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
-
-from optuna.distributions import BaseDistribution
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from bpsearch.model.errors import InputError
 from bpsearch.model.hyperparameters import Hyperparameters
@@ -12,6 +11,9 @@ from bpsearch.model.objective import Objective
 from bpsearch.search import recipes
 from bpsearch.search.dimensions import Choices, Dimension, fixed
 from bpsearch.search.settings import Settings
+
+if TYPE_CHECKING:
+    from optuna.distributions import BaseDistribution
 
 Proposal = dict[str, Any]
 """A value for each dimension that is not fixed, as Optuna holds it. Layer i's width is `units_i`."""
@@ -38,7 +40,10 @@ class Space:
         depth = 0 if "shapes" in self.stated else self.dimensions["hidden_layers"].nearest(10**6)
         self._axes |= {f"units_{layer + 1}": self.dimensions["units"] for layer in range(depth)}
         self._free = {name: axis for name, axis in self._axes.items() if not _is_fixed(axis)}
-        self.distributions: dict[str, BaseDistribution] = {name: axis.distribution for name, axis in self._free.items()}
+
+    @cached_property
+    def distributions(self) -> "dict[str, BaseDistribution]":
+        return {name: _distribution(axis) for name, axis in self._free.items()}
 
     def describe(self) -> dict[str, Any]:
         return {name: dimension.describe() for name, dimension in self.dimensions.items()}
@@ -82,19 +87,21 @@ class Space:
                 yield {name: self._free[name].drawn(value) for name, value in zip(lists, point, strict=True)}
 
 
+def _distribution(dimension: Dimension) -> "BaseDistribution":
+    from optuna import distributions  # Slow to import, and checking a study samples nothing.
+
+    if isinstance(dimension, Choices):
+        return distributions.CategoricalDistribution([dimension.drawn(value) for value in dimension.values])
+    if isinstance(dimension.low, int) and not dimension.log:  # TPE is several times slower on log integers.
+        return distributions.IntDistribution(dimension.low, int(dimension.high))
+    return distributions.FloatDistribution(dimension.low, dimension.high, log=dimension.log)
+
+
 def _is_fixed(dimension: Dimension) -> bool:
     return isinstance(dimension, Choices) and len(dimension.values) == 1
 
 
 def essence(settings: Hyperparameters, n_rows: int) -> Hyperparameters:
     """With each setting that has no effect set aside, so that two ways of asking for one network compare equal."""
-    idle = {
-        ("activation", "block", "dropout"): not settings.units,
-        ("activation",): settings.block == "maxout",
-        ("bins",): settings.embedding == "none",
-        ("rate_decay",): settings.schedule != "exponential",
-        ("patience",): settings.stopping != "validation",
-        ("threshold",): settings.stopping != "threshold",
-    }
-    blanks = {name: None for names, is_idle in idle.items() if is_idle for name in names}
+    blanks = dict.fromkeys(settings.idle)
     return settings.model_copy(update=blanks | {"batch_size": min(settings.batch_size, n_rows)})

@@ -13,7 +13,7 @@ from bpsearch.model.errors import InputError, did_you_mean
 from bpsearch.search.complaints import complaint
 from bpsearch.search.settings import FOLDS, DataSettings, SearchSettings, Settings, SpaceSettings
 from bpsearch.storage.database.connection import locate
-from bpsearch.storage.files import expanded, read_toml
+from bpsearch.storage.files import expanded, read_study_file
 
 TABLE_KEYS = ("train", "validation", "test")
 _SECTIONS: dict[str, type[BaseModel]] = {
@@ -29,7 +29,7 @@ def load_settings(source: str | PathLike[str] | Mapping[str, Any]) -> Settings:
     if isinstance(source, Mapping):
         return _validate(source, Path(), "")
     path = Path(source)
-    stated: dict[str, Any] = {"name": path.stem} | read_toml(path)
+    stated = read_study_file(path)
     # From Python, a list or a mapping is a table in memory. In a file it is a slip.
     for key in TABLE_KEYS if isinstance(stated.get("data"), dict) else ():
         if not isinstance(got := stated["data"].get(key, ""), str | int | float):

@@ -12,6 +12,7 @@ from typing import Any
 
 from bpsearch.model.errors import BPSearchError, InputError
 
+DEFAULT_DATABASE = "results.db"
 ENCODING_NAMES = "UTF-8, UTF-16 or Windows-1252"
 
 
@@ -29,11 +30,13 @@ def encoding_of(data: bytes) -> str | None:
     return None if best is None else best.encoding
 
 
-def read_toml(path: Path) -> dict[str, Any]:
+def read_study_file(path: Path) -> dict[str, Any]:
+    """Unchecked, but always with the two keys that lead to the study's results."""
+    defaults = {"name": path.stem, "database": DEFAULT_DATABASE}
     try:
         if not (encoding := encoding_of(data := path.read_bytes())):
             raise InputError(f"{path} is not a valid study file: it is not {ENCODING_NAMES} text.")
-        return tomllib.loads(data.decode(encoding).removeprefix("\ufeff"))
+        return defaults | tomllib.loads(data.decode(encoding).removeprefix("\ufeff"))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except tomllib.TOMLDecodeError as error:

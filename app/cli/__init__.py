@@ -1,6 +1,5 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` and queries start quickly."""
 
-import os
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -15,18 +14,17 @@ app = typer.Typer(
     help="Find the best small neural network for a table.",
     no_args_is_help=True,
     add_completion=False,
+    rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_PANELS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Search": (studies.init, studies.check, studies.run, studies.audit, studies.delete),
-    "Results": (results.studies, results.leaderboard, results.show, results.query, report.report),
-    "Models": (models.export, models.predict, models.evaluate),
-    "Service": (serve.serve,),
-}
-for panel, commands in _PANELS.items():
-    for command in commands:
-        app.command(rich_help_panel=panel)(command)
+_COMMANDS: tuple[Callable[..., None], ...] = (
+    *(studies.init, studies.check, studies.run, studies.audit, studies.delete),
+    *(results.studies, results.leaderboard, results.show, results.query, report.report),
+    *(models.export, models.predict, models.evaluate, serve.serve),
+)
+for command in _COMMANDS:
+    app.command()(command)
 
 
 def _print_version(wanted: bool) -> None:
@@ -46,8 +44,6 @@ def _options(
 
 def main() -> None:
     """The one place where errors become messages and exit codes."""
-    # Nothing here gains from BLAS threads, which spin as they start.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app()
     except (BPSearchError, OSError) as error:

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bpsearch.storage.files import read_study_file
+
 if TYPE_CHECKING:
     from bpsearch.storage.database.results import Results, Study
 
@@ -27,13 +29,11 @@ def open_source(source: str) -> Iterator[tuple[Results, str | None]]:
     """The database, and the study's name if `source` is a study file."""
     from bpsearch.storage.database.connection import locate
     from bpsearch.storage.database.results import Results
-    from bpsearch.storage.files import read_toml
 
     path, database, folder, name = Path(source), source, Path(), None
     if path.suffix.lower() == ".toml":
-        stated = read_toml(path)
-        database, folder = stated.get("database", "results.db"), path.parent
-        name = str(stated.get("name", path.stem)).strip()
+        stated = read_study_file(path)  # Its other keys may be at fault, and the results can still be read.
+        database, folder, name = stated["database"], path.parent, str(stated["name"]).strip()
     with Results(locate(database, folder)) as results:
         yield results, name
 

@@ -1,13 +1,13 @@
 """Results go to standard output, and everything else to standard error. Users' text is never read as markup."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from rich.cells import cell_len
 from rich.console import Console
 
-from bpsearch.wording import cell, plain
+from bpsearch.wording import cells_like, plain
 
 out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
@@ -25,18 +25,18 @@ def print_json(document: Any) -> None:
     print(json.dumps(document, indent=2, default=lambda value: value.hex() if isinstance(value, bytes) else str(value)))
 
 
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """One line a row, however wide, so that no number is cut in two."""
-    columns = [_aligned(column) for column in zip(headings, *rows, strict=True)]
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]], figures: Collection[str] = ()) -> None:
+    """One line a row, however wide, so that no number is cut in two. `figures` head columns of numbers as text."""
+    columns = [_aligned(column, column[0] in figures) for column in zip(headings, *rows, strict=True)]
     heading, *lines = ("  ".join(row).rstrip() for row in zip(*columns, strict=True))
     print_line(heading, "bold")
     for line in lines:
         print(line)
 
 
-def _aligned(column: Sequence[Any]) -> list[str]:
+def _aligned(column: Sequence[Any], numeric: bool) -> list[str]:
     """Numbers go to the right."""
-    texts = [plain(" ".join(cell(value).split())) for value in column]
-    width, numeric = max(map(cell_len, texts)), any(isinstance(value, int | float) for value in column)
+    texts = [plain(" ".join(text.split())) for text in map(cells_like(column), column)]
+    width, numeric = max(map(cell_len, texts)), numeric or any(isinstance(value, int | float) for value in column)
     gaps = [" " * (width - cell_len(text)) for text in texts]
     return [gap + text if numeric else text + gap for gap, text in zip(gaps, texts, strict=True)]

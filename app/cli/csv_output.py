@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import TextIO
 
 from bpsearch.model.errors import InputError
+from bpsearch.storage.files import check_replaceable, replacing
 
 
 @contextmanager
 def csv_output(path: Path | None, force: bool, *inputs: Path) -> Iterator[TextIO]:
     """Without `force`, only a file of earlier predictions is replaced."""
-    from bpsearch.storage.files import check_replaceable, replacing
-
     if path is None:
         yield sys.stdout
         return

@@ -1,12 +1,17 @@
 """Trials and models in words and tables."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from bpsearch.cli.console import print_line, print_table
 from bpsearch.model.model import Model
-from bpsearch.storage.database.results import Row
 from bpsearch.storage.phrases import abridged, counted
-from bpsearch.wording import cell, shape
+from bpsearch.wording import cell, cells_like, layers, settings_in_effect, shape
+
+if TYPE_CHECKING:
+    from bpsearch.storage.database.results import Row
 
 _LEVELS_SHOWN = 6
 _FIGURES = ("n_parameters", "score_mean", "score_std", "score_min", "score_max", "n_networks")
@@ -23,20 +28,15 @@ def _trial_row(trial: Row) -> list[object]:
 
 
 def print_trial(trial: Row) -> None:
-    size = f"{shape(trial['units'])}, {trial['n_parameters']:,} parameters"
+    size = f"{layers(trial['units'])}, {counted(trial['n_parameters'], 'parameter')}"
     print_line(f"Trial {trial['trial']}, {trial['state']}: {size}, seed {trial['seed']}", "bold")
     if trial["reason"]:
         print_line(trial["reason"])
     print_line()
-    print_table(["setting", "value"], ((name, _setting(value)) for name, value in trial["params"].items()))
+    print_table(["setting", "value"], settings_in_effect(trial["params"]).items())
     if networks := trial["networks"]:
         print_line()
         print_table(list(networks[0]), (list(network.values()) for network in networks))
-
-
-def _setting(value: object) -> str:
-    """As a study file would state it."""
-    return f"{value:.4g}" if isinstance(value, float) else str(value).lower()
 
 
 def describe_model(model: Model) -> Row:
@@ -69,11 +69,12 @@ def describe_model(model: Model) -> Row:
 
 def print_model(model: Model) -> None:
     facts = describe_model(model)
-    kinds = ", ".join(dict.fromkeys(map(_kind, facts["networks"])))
+    kinds, origin = "; ".join(dict.fromkeys(map(_kind, facts["networks"]))), model.origin
     print_line(f"Predicts {facts['target']} ({facts['task']})", "bold")
-    print_line(f"From: {_known(model.origin, 'study', 'pick', 'trial', 'created', 'bpsearch')}")
-    print_line(f"Scores ({facts['metric']}): {_known(model.origin, 'validation', 'test')}")
-    print_line(f"{counted(len(model.members), 'network')}, {model.n_parameters:,} parameters: {kinds}")
+    if "study" in origin:
+        print_line(f"From study {origin['study']!r}: {_known(origin, 'pick', 'trial', 'created', 'bpsearch')}")
+    print_line(f"Scores ({facts['metric']}): {_known(origin, 'validation', 'test')}")
+    print_line(f"{size_of(model)}: {kinds}")
     if facts["labels"]:
         print_line(f"Labels: {', '.join(facts['labels'])}")
     if facts["threshold"] is not None:
@@ -82,13 +83,19 @@ def print_model(model: Model) -> None:
     print_table(["input", "role", "values"], map(_input_row, facts["inputs"]))
 
 
+def size_of(model: Model) -> str:
+    return f"{counted(len(model.members), 'network')}, {counted(model.n_parameters, 'parameter')}"
+
+
 def _kind(network: Row) -> str:
-    layers = shape(network["units"])
-    return f"{layers} {network['activation']} {network['block']}" if network["units"] else layers
+    details = [network["activation"]] * (network["block"] != "maxout") + [network["block"]]
+    return ", ".join([layers(network["units"]), *(details if network["units"] else ())])
 
 
 def _known(origin: Row, *keys: str) -> str:
-    return ", ".join(f"{key} {cell(origin[key])}" for key in keys if origin.get(key) is not None)
+    known = {key: origin[key] for key in keys if origin.get(key) is not None}
+    show = cells_like(known.values())
+    return ", ".join(f"{key} {show(value)}" for key, value in known.items())
 
 
 def _input_row(column: Row) -> list[str]:

@@ -26,12 +26,13 @@ def export(
     force: Force = False,
 ) -> None:
     """Write a pick, or a trial's network, to a model file."""
+    from bpsearch.cli.details import size_of
     from bpsearch.storage.export import export_model
 
     with open_study(source, name) as study:
         model = study.model(*pick_or_trial(pick, trial))
     export_model(model, output, force)
-    print_line(f"Wrote {output}: {counted(len(model.members), 'network')}, {model.n_parameters:,} parameters.")
+    print_line(f"Wrote {output}: {size_of(model)}.")
 
 
 @takes(FORM_OPTIONS)

@@ -14,13 +14,20 @@ from rich.table import Table
 from bpsearch.cli.console import err, say
 from bpsearch.search.observer import Observer
 from bpsearch.storage.phrases import counted
-from bpsearch.wording import cell, shape
+from bpsearch.wording import cell, reading_lines, shape
 
 if TYPE_CHECKING:
     from bpsearch.search.budget import Budget
     from bpsearch.storage.database.records import Pick, Problem, Trial
 
 _QUIET_SECONDS = 5.0
+
+
+def say_reading(problem: Problem) -> None:
+    for line in reading_lines(problem, list_columns=True):
+        say(line)
+    for warning in problem.warnings:
+        say(f"Warning: {warning}", "yellow")
 
 
 class Progress(Observer):
@@ -46,13 +53,8 @@ class Progress(Observer):
             say("Interrupted. The picks so far can be exported. Run again to go on.")
 
     def prepared(self, problem: Problem) -> None:
-        from bpsearch.wording import reading_lines
-
         self._metric = problem.objective.metric
-        for line in reading_lines(problem, list_columns=True):
-            say(line)
-        for warning in problem.warnings:
-            say(f"Warning: {warning}", "yellow")
+        say_reading(problem)
 
     def note(self, text: str) -> None:
         say(text)

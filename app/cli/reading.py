@@ -11,7 +11,7 @@ Command = Callable[..., None]
 
 
 def _option(kind: Any, help: str) -> Any:
-    return Annotated[kind | None, typer.Option(help=help, rich_help_panel="Reading the table")]
+    return Annotated[kind | None, typer.Option(help=help)]
 
 
 FORM_OPTIONS = {

@@ -11,14 +11,15 @@ from bpsearch.choice import pick_or_trial
 from bpsearch.cli.arguments import Json, Pick, Source, StudyName, TrialNumber, open_source, open_study
 from bpsearch.cli.console import print_json, print_line, print_table, say
 from bpsearch.model.errors import InputError
+from bpsearch.storage.files import DEFAULT_DATABASE
 from bpsearch.storage.formulas import csv_cell, csv_lines
 
 _TRIALS_SHOWN = 20
 Limit = Annotated[int | None, typer.Option("--limit", "-n", min=0, help="0 for all. Default: 20, or all as JSON.")]
 
 
-def studies(source: Source = "results.db", json: Json = False) -> None:
-    """List the studies in a database, with the scores of each one's best network."""
+def studies(source: Source = DEFAULT_DATABASE, json: Json = False) -> None:
+    """List a database's studies, with their best scores."""
     with open_source(source) as (results, _):
         rows = results.studies()
     if json:
@@ -37,7 +38,7 @@ def leaderboard(
     limit: Limit = None,
     json: Json = False,
 ) -> None:
-    """Rank a study's trials by their mean validation score, with the picks marked."""
+    """Rank a study's trials by their mean validation score."""
     from bpsearch.cli.details import print_trials
 
     with open_study(source, name) as study:

@@ -10,13 +10,14 @@ import typer
 from bpsearch.cli.console import print_line, say
 from bpsearch.model.errors import InputError
 from bpsearch.service.limits import Limits
+from bpsearch.storage.files import DEFAULT_DATABASE
 
 _WEB_STACK = ("fastapi", "python_multipart", "starlette", "uvicorn")
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}
 
 
 def serve(
-    database: Annotated[str, typer.Argument(metavar="DATABASE", help="A database's path or URL.")] = "results.db",
+    database: Annotated[str, typer.Argument(metavar="DATABASE", help="A path or a URL.")] = DEFAULT_DATABASE,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 for any that is free.")] = 8000,
     max_upload: Annotated[int, typer.Option(min=1, help="Megabytes of tables in one study.")] = Limits.upload_mb,

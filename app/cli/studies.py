@@ -10,13 +10,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bpsearch.cli.arguments import CsvOutput, Force, Json, Pick, Source, StudyFile, StudyName, open_study
-from bpsearch.cli.console import print_json, print_line, print_table, say
+from bpsearch.cli.console import print_json, print_line, print_table
 from bpsearch.cli.csv_output import csv_output
-from bpsearch.cli.progress import Progress
+from bpsearch.cli.progress import Progress, say_reading
 from bpsearch.cli.reading import FORM_OPTIONS, ROLE_OPTIONS, takes
 from bpsearch.model.errors import InputError
 from bpsearch.signals import interrupt_deadline
+from bpsearch.storage.files import replacing
 from bpsearch.storage.phrases import counted
+from bpsearch.wording import reading_lines
 
 if TYPE_CHECKING:
     from bpsearch.search.settings import Settings
@@ -35,8 +37,6 @@ def init(
     from bpsearch.search.preparation import Preparation
     from bpsearch.search.study_file import load_settings
     from bpsearch.search.template import study_template
-    from bpsearch.storage.files import replacing
-    from bpsearch.wording import reading_lines
 
     output = output or Path(f"{Path(table.name.removesuffix('.gz')).stem}.toml")
     if output.exists():
@@ -51,8 +51,7 @@ def init(
     text = study_template(train.as_posix(), int(target) if by_position else problem.table.target, problem, reading)
     with replacing(output) as draft:
         draft.write_text(text, "utf-8")
-    for line in (*reading_lines(problem, list_columns=True), *(f"Warning: {warning}" for warning in problem.warnings)):
-        say(line)
+    say_reading(problem)
     print_line(f"Wrote {output}. Next: bpsearch run {shlex.quote(str(output))}")
 
 
@@ -60,7 +59,6 @@ def check(study: StudyFile, json: Json = False) -> None:
     """Show how the data is read and split, without training."""
     from bpsearch.search.preparation import Preparation
     from bpsearch.search.study_file import load_settings
-    from bpsearch.wording import reading_lines
 
     problem = Preparation(load_settings(study)).problem
     if json:
@@ -116,7 +114,7 @@ def _print_outcome(settings: "Settings", path: Path, json: bool) -> None:
 
 
 def audit(study: StudyFile, output: CsvOutput = None, pick: Pick = None, force: Force = False) -> None:
-    """Write the test rows as they were typed, with a pick's predictions, to check its test score."""
+    """Write the test rows with a pick's predictions, as CSV."""
     from bpsearch.predicting import audited_rows
     from bpsearch.search.study_file import TABLE_KEYS, load_settings
     from bpsearch.storage.predictions import write_predictions
@@ -135,11 +133,11 @@ def delete(
     name: StudyName = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
 ) -> None:
-    """Remove a study, with its trials and models, from the database."""
+    """Remove a study, with its trials and models."""
     from bpsearch.storage.database.removal import remove_study
 
     with open_study(source, name) as study:
-        what = f"study {study.name!r} and its {counted(len(study.leaderboard()), 'trial')}"
+        what = f"study {study.name!r} and its {counted(study.summary()['trials'], 'trial')}"
         if not yes:
             print(f"Delete {what}? This cannot be undone. [y/N] ", end="", file=sys.stderr, flush=True)
             if sys.stdin.readline().strip().lower() not in ("y", "yes"):

@@ -13,8 +13,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from bpsearch.wording import plain
-
 BLUE, ORANGE, GREEN, GREY, INK = "#2563b0", "#d9730d", "#178a66", "#a9b2bd", "#39424e"
 PICK_COLOURS = {"best": ORANGE, "smallest": GREEN}
 
@@ -76,8 +74,3 @@ def log_x(axes: Axes) -> None:
     )
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
-
-
-def shortened(text: str, most: int = 30) -> str:
-    text = " ".join(plain(text).split())
-    return text if len(text) <= most else f"{text[: most - 1]}\N{HORIZONTAL ELLIPSIS}"

@@ -10,8 +10,9 @@ from matplotlib.colors import Normalize, to_hex
 
 from bpsearch.model.layout import Architecture
 from bpsearch.model.schema import Schema
-from bpsearch.report.drawing import BLUE, GREY, INK, ORANGE, chart, legend, shortened
+from bpsearch.report.drawing import BLUE, GREY, INK, ORANGE, chart, legend
 from bpsearch.storage.database.results import Row
+from bpsearch.wording import shortened
 
 CLASS_COLOURS = [to_hex(colormaps["tab10"](k)) for k in range(10)]
 _MAX_NODES, _MAX_NAMED_LAYERS = 11, 7

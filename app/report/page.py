@@ -1,19 +1,17 @@
 """Gathers what the page shows, and fills in its template."""
 
-import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from functools import cache, partial
 from typing import Any
 
 import jinja2
 import sqlalchemy as sa
 
+from bpsearch import wording
 from bpsearch.report import importance, model_charts, search_charts
-from bpsearch.report.drawing import shortened
 from bpsearch.storage.database import schema
 from bpsearch.storage.database.results import Row, Study
 from bpsearch.storage.phrases import counted
-from bpsearch.wording import cell, interval, plain, reading_lines, remarks, shape
 
 _LEADING_TRIALS = 10
 _MAX_CURVES = 20
@@ -29,8 +27,7 @@ def render(study: Study) -> str:
         "problem": study.problem,
         "summary": summary,
         "trials": trials,
-        "states": Counter(trial["state"] for trial in trials),
-        "reading": list(reading_lines(study.problem, list_columns=False)),
+        "reading": list(wording.reading_lines(study.problem, list_columns=False)),
         "model": model,
     }
     if model:
@@ -41,13 +38,12 @@ def render(study: Study) -> str:
             "by_number": {trial["trial"]: trial for trial in trials},
             "complete": complete,
             "leading": [trial | study.trial(trial["trial"]) for trial in leading],
-            "remarks": list(remarks(study, summary["picks"], trials)),
             "learning": _learning(study, model.origin["trial"]),
             "late": _late_gain(complete, study.seconds),
             "settings": importance.setting_importance(scored, study.problem.sizes["train"]),
             "cells": {(a, p): rows for a, p, rows in study.findings.get("errors", {}).get("confusion", ())},
         }
-    return plain(_template().render(facts))
+    return wording.plain(_template().render(facts))
 
 
 def _learning(study: Study, trial: int) -> Row:
@@ -69,8 +65,7 @@ def _late_gain(complete: list[Row], seconds: float) -> Row | None:
     top, early = complete[0], next((trial for trial in complete if trial["elapsed"] <= seconds / 2), None)
     if early is None:
         return None
-    noise = top["score_std"] / math.sqrt(top["n_networks"])
-    return {"gain": abs(top["score_mean"] - early["score_mean"]), "noise": noise}
+    return {"gain": abs(top["score_mean"] - early["score_mean"]), "noise": wording.standard_error(top)}
 
 
 @cache
@@ -81,8 +76,8 @@ def _template() -> jinja2.Template:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    short = partial(shortened, most=40)
-    environment.filters |= {"cell": cell, "counted": counted, "shape": shape, "commas": "{:,}".format, "short": short}
-    helpers: dict[str, Any] = {"interval": interval, "search_charts": search_charts, "model_charts": model_charts}
+    short = partial(wording.shortened, most=40)
+    environment.filters |= {"cell": wording.cell, "counted": counted, "commas": "{:,}".format, "short": short}
+    helpers: dict[str, Any] = {"wording": wording, "search_charts": search_charts, "model_charts": model_charts}
     environment.globals |= helpers | {"min_trials": importance.MIN_TRIALS}
     return environment.get_template("page.html")

@@ -6,9 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from bpsearch.model.objective import Objective
-from bpsearch.report.drawing import BLUE, GREY, INK, ORANGE, PICK_COLOURS, chart, legend, log_x, shortened
+from bpsearch.report.drawing import BLUE, GREY, INK, ORANGE, PICK_COLOURS, chart, legend, log_x
 from bpsearch.storage.database.results import Row
-from bpsearch.wording import shape
+from bpsearch.storage.front import front_of
+from bpsearch.wording import shape, shortened
 
 MAX_DOTS = 1000
 
@@ -29,7 +30,7 @@ def networks(axes: Axes, trials: list[Row], objective: Objective) -> None:
 
 @chart
 def progress(axes: Axes, trials: list[Row], objective: Objective, seconds: float) -> None:
-    steps = _records(trials)
+    steps = front_of(trials, itemgetter("trial"))[::-1]  # Those that led the search when they ended.
     times, scores = [t["elapsed"] for t in steps], [t["score_mean"] for t in steps]
     _scatter(axes, "elapsed", trials, objective, also=steps[-1:])
     axes.step([*times, max(seconds, *times)], [*scores, scores[-1]], where="post", color=BLUE, label="best so far")
@@ -51,15 +52,6 @@ def sizes(axes: Axes, trials: list[Row], objective: Objective) -> None:
     axes.set(xlabel="parameters", xlim=(min(counts) / 1.7, max(counts) * 1.7))
     log_x(axes)
     legend(axes)
-
-
-def _records(trials: list[Row]) -> list[Row]:
-    """The trials that led the search when they ended, earliest first."""
-    found: list[Row] = []
-    for trial in trials:
-        if not found or trial["trial"] < found[-1]["trial"]:
-            found.append(trial)
-    return found[::-1]
 
 
 def _scatter(axes: Axes, key: str, trials: list[Row], objective: Objective, also: list[Row]) -> None:

@@ -1,31 +1,32 @@
 """Reading results. Works while a study runs, and needs neither its data nor Numba nor Optuna."""
 
+from __future__ import annotations
+
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, Literal, Self, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-import safetensors.numpy
 import sqlalchemy as sa
 
-from bpsearch.model.encoder import Encoder
 from bpsearch.model.errors import InputError, did_you_mean
-from bpsearch.model.layout import Architecture
-from bpsearch.model.model import Member, Model
-from bpsearch.model.network import Network
 from bpsearch.storage.database import schema
 from bpsearch.storage.database.connection import Database, locate
 from bpsearch.storage.database.locks import running
 from bpsearch.storage.database.query import run_query
-from bpsearch.storage.database.records import PickName, Problem, TrialState
-from bpsearch.storage.model_file import model_from_bytes
+from bpsearch.storage.front import front_of
+
+if TYPE_CHECKING:  # They bring NumPy, which a list of studies or a query can do without.
+    from bpsearch.model.model import Model
+    from bpsearch.storage.database.records import Problem, TrialState
 
 Row = dict[str, Any]
 
 _TRIAL_COLUMNS = [c for c in schema.trials.c if c.name not in ("study_id", "proposal", "work", "winner")]
+_STATE_ORDER = {"complete": 0, "pruned": 1, "failed": 2}
 
 
 class Results:
@@ -53,7 +54,7 @@ class Results:
         select = select.outerjoin_from(s, p, (p.c.study_id == s.c.study_id) & (p.c.pick == "best"))
         return self._with_states(select, "study", self._names())
 
-    def study(self, name: str | None = None) -> "Study":
+    def study(self, name: str | None = None) -> Study:
         """The name may be left out where the database holds one study."""
         names = self._names()
         chosen = names[0] if name is None and len(names) == 1 else name
@@ -103,6 +104,8 @@ class Study:
 
     @cached_property
     def problem(self) -> Problem:
+        from bpsearch.storage.database.records import Problem
+
         return Problem.model_validate(self._row["problem"])
 
     def leaderboard(
@@ -114,20 +117,19 @@ class Study:
         front: bool = False,
     ) -> list[Row]:
         """The trials, with the `picks` that each is part of. On the `front`, each is smaller than every better one."""
+        picks, sign = defaultdict(list), self.problem.objective.sign
         with self._reading() as connection:
             rows = _rows(connection, sa.select(*_TRIAL_COLUMNS).filter_by(**self._own).order_by("trial"))
-            members = {
-                (row["trial"], row["pick"]) for row in _rows(connection, schema.members.select().filter_by(**self._own))
-            }
-        sign, states = self.problem.objective.sign, get_args(TrialState)
-        rows.sort(key=lambda row: (states.index(row["state"]), sign * (row["score_mean"] or 0), row["loss"] or 0))
-        fewest = float("inf")
+            members = sa.select(*schema.members.c["trial", "pick"]).filter_by(**self._own).distinct().order_by("pick")
+            for trial, pick in connection.execute(members):
+                picks[trial].append(pick)
+        rows.sort(key=lambda row: (_STATE_ORDER[row["state"]], sign * (row["score_mean"] or 0), row["loss"] or 0))
+        complete = (row for row in rows if row["state"] == "complete")
+        on_front = {row["trial"] for row in front_of(complete, itemgetter("n_parameters"))}
         for row in rows:
-            row["picks"] = [pick for pick in get_args(PickName) if (row["trial"], pick) in members]
-            row["front"] = row["state"] == "complete" and row["n_parameters"] < fewest
-            fewest = min(fewest, row["n_parameters"])
+            row |= {"picks": picks[row["trial"]], "front": row["trial"] in on_front}
         if sort == "loss":
-            rows.sort(key=lambda row: (states.index(row["state"]), row["loss"] or 0))
+            rows.sort(key=lambda row: (_STATE_ORDER[row["state"]], row["loss"] or 0))
         elif sort != "score":
             rows.sort(key=itemgetter("n_parameters" if sort == "parameters" else "trial"))
         rows = [row for row in rows if state in (None, row["state"]) and (row["front"] or not front)]
@@ -149,24 +151,28 @@ class Study:
 
     def summary(self) -> Row:
         """What `run --json` prints."""
-        trials = self.leaderboard()
-        linear = next((row for row in trials if row["state"] == "complete" and not row["units"]), None)
+        with self._reading() as connection:
+            trials = connection.scalar(sa.select(sa.func.count()).select_from(schema.trials).filter_by(**self._own))
+            picks = self._picks(connection)
         return {
             "study": self.name,
             "state": self.state,
             "metric": self.problem.objective.metric,
-            "trials": len(trials),
+            "trials": trials,
             "seconds": self.seconds,
-            "picks": self.picks(),
+            "picks": picks,
             "baseline": self.findings.get("baseline"),
-            "linear": linear
-            and {"trial": linear["trial"], "validation": linear["score_mean"]} | self.findings.get("linear", {}),
+            "linear": self.findings.get("linear"),
         }
 
     def model(self, pick: str = "best", trial: int | None = None) -> Model:
         """A pick, or the network that stands for a trial."""
+        from bpsearch.storage.database.stored_models import StoredModels
+
+        origin = {"study": self.name, "created": self._row["created"], "bpsearch": self.versions["bpsearch"]}
         with self._reading() as connection:
-            return self._pick_model(connection, pick) if trial is None else self._trial_model(connection, trial)
+            models = StoredModels(connection, self._row["study_id"], self.problem, origin)
+            return models.of_pick(pick, self._picks(connection)) if trial is None else models.of_trial(trial)
 
     @contextmanager
     def _reading(self) -> Iterator[sa.Connection]:
@@ -181,50 +187,6 @@ class Study:
         select = sa.select(*(c for c in p.c if c.name not in ("study_id", "refit"))).filter_by(**self._own)
         select = select.add_columns(count.label("n_networks"), p.c.refit.is_not(None).label("refit"))
         return {row.pop("pick"): row for row in _rows(connection, select.order_by(p.c.pick))}
-
-    def _pick_model(self, connection: sa.Connection, name: str) -> Model:
-        if name not in get_args(PickName):
-            valid = get_args(PickName)
-            raise InputError(f"There is no pick {name!r}.{did_you_mean(name, valid)} The picks are {', '.join(valid)}.")
-        if not (pick := self._picks(connection).get(name)):
-            raise InputError(f"Study {self.name!r} has no complete trial, so there is no model yet.")
-        own, origin = self._own | {"pick": name}, self._origin(pick=name, **pick)
-        if pick["refit"]:
-            data = connection.execute(sa.select(schema.picks.c.refit).filter_by(**own)).scalar_one()
-            return replace(model_from_bytes(data, self.database.name), origin=origin)
-        members = _rows(connection, schema.members.select().filter_by(**own).order_by("trial", "position"))
-        return self._assemble(connection, members, pick["threshold"], origin)
-
-    def _trial_model(self, connection: sa.Connection, number: int) -> Model:
-        t, n, w = schema.trials, schema.networks, schema.weights
-        select = sa.select(n).select_from(t.join(n).join(w)).where(n.c.position == t.c.winner)
-        rows = _rows(connection, select.where(t.c.study_id == self._own["study_id"]).order_by(t.c.trial))
-        if not (network := next((row for row in rows if row["trial"] == number), None)):
-            kept = ", ".join(str(row["trial"]) for row in rows) or "none yet"
-            raise InputError(f"Trial {number} has no stored weights. They are kept for the leading trials: {kept}.")
-        origin = self._origin(trial=number, validation=network["score"])
-        return self._assemble(connection, [network | {"weight": 1.0}], network["threshold"], origin)
-
-    def _assemble(self, connection: sa.Connection, rows: list[Row], threshold: float | None, origin: Row) -> Model:
-        @cache
-        def encoder(fold: int, scaling: str) -> Encoder:
-            select = sa.select(schema.encoders.c.encoder).filter_by(fold=fold, scaling=scaling, **self._own)
-            return Encoder.model_validate(connection.scalar(select))
-
-        t, n, w = schema.trials, schema.networks, schema.weights
-        parts = sa.select(w.c.architecture, t.c.params, n.c.fold, w.c.tensors).select_from(t.join(n).join(w))
-        members = []
-        for row in rows:
-            architecture, params, fold, tensors = connection.execute(
-                parts.where(*(key == row[key.name] for key in w.primary_key))
-            ).one()
-            network = Network.from_tensors(Architecture.model_validate(architecture), safetensors.numpy.load(tensors))
-            members.append(Member(network, encoder(fold, params["scaling"]), row["weight"]))
-        objective = self.problem.objective.model_copy(update={"threshold": threshold})
-        return Model(self.problem.table, objective, tuple(members), origin)
-
-    def _origin(self, **facts: Any) -> Row:
-        return {"study": self.name, "created": self._row["created"], "bpsearch": self.versions["bpsearch"]} | facts
 
 
 def _rows(connection: sa.Connection, select: sa.Executable) -> list[Row]:

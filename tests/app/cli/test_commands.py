@@ -11,7 +11,7 @@ from samples import columns, run, write_csv, write_study
 
 from bpsearch.cli import main
 from bpsearch.cli.summaries import print_summary
-from bpsearch.wording import cell
+from bpsearch.wording import cell, cells_like
 
 PICKS = ["best", "ensemble", "smallest"]
 
@@ -150,8 +150,10 @@ def test_show_describes_a_model_file_a_pick_and_a_trial(command, finished):
     assert [column["name"] for column in facts["inputs"]] == ["a", "b", "colour", "town"]
     assert (facts["labels"], facts["positive"]) == (["-1", "007"], "007")
     assert facts["threshold"] == finished[1].picks()["best"]["threshold"]
-    assert "From: study study, pick best" in command("show", "m.safetensors").out
-    assert f"Trial {facts['origin']['trial']}, complete" in command("show", "study.toml").out
+    assert "From study 'study': pick best" in command("show", "m.safetensors").out
+    text = command("show", "study.toml").out
+    assert f"Trial {facts['origin']['trial']}, complete" in text
+    assert "learning_rate" in text and "rate_decay" not in text  # It has no effect on a cosine schedule.
     assert len(json.loads(command("show", "results.db", "--trial", 0, "--json").out)["networks"]) == 2
 
 
@@ -189,6 +191,8 @@ def test_the_summary_gives_each_pick_beside_the_baselines(finished, capsys):
     for name, pick in finished[1].picks().items():
         assert lines[name].endswith("{validation:.4f}  {test:.4f}  {test_low:.4f} to {test_high:.4f}".format(**pick))
     assert "always 007" in lines["baseline"]
+    top_linear = next(trial for trial in finished[1].leaderboard(state="complete") if not trial["units"])
+    assert lines["linear"].split()[5:8] == "{trial}) {n_parameters} {score_mean:.4f}".format(**top_linear).split()
     assert "optimistic" in text and "for 007 on the test rows: precision" in text and "bpsearch export" in text
 
 
@@ -224,24 +228,32 @@ def test_bad_input_exits_2_and_changes_nothing(command, tmp_path, arguments, wor
     assert contents() == before
 
 
-def test_reading_results_imports_neither_numba_nor_optuna(command):
+def test_commands_import_only_the_slow_libraries_that_they_need(command):
     script = """
 import sys
 from bpsearch.cli import app
 for arguments in sys.argv[1:]:
     app(arguments.split(), standalone_mode=False)
-assert not {"numba", "optuna", "pyarrow"} & sys.modules.keys()
+    print(*sorted({"sqlalchemy", "numpy", "pyarrow", "optuna", "numba"} & sys.modules.keys()), file=sys.stderr)
 """
-    commands = ["--help", "studies", "leaderboard study.toml", "show study.toml", "query study.toml SELECT(1)"]
-    commands += ["export study.toml -o m.safetensors", "show m.safetensors"]
-    subprocess.run([sys.executable, "-c", script, *commands], check=True, stdout=subprocess.DEVNULL)
+    needs = {"--help": ""} | dict.fromkeys(["studies", "query study.toml SELECT(1)"], "sqlalchemy")
+    readers = ["leaderboard study.toml", "show study.toml", "export study.toml -o m.safetensors", "show m.safetensors"]
+    needs |= dict.fromkeys([*readers, "check study.toml"], "numpy sqlalchemy")
+    result = subprocess.run([sys.executable, "-c", script, *needs], capture_output=True, text=True, check=True)
+    assert result.stderr.splitlines() == [*needs.values()]
 
 
-def test_numbers_keep_four_digits():
-    assert [cell(x) for x in (0.5, 0.000123456, 45.678, 9999.9, 1e20)] == [
-        "0.5000",
-        "0.0001235",
-        "45.68",
-        "10000",
-        "1e+20",
-    ]
+@pytest.mark.parametrize(
+    ("values", "texts"),
+    [
+        ([0.5, 0.0], "0.5000 0.0000"),
+        ([0.000123456], "0.0001235"),
+        ([9999.9], "10000"),
+        ([9.87654, 45.678, 123.4], "9.88 45.68 123.40"),
+        ([0.00812, 0.0123, 0.2], "0.0081 0.0123 0.2000"),
+        ([-1.5, 5000.0, 6000.0], "-1.5 5000.0 6000.0"),
+        ([1e-17, 0.5, 0.6, 1e20, float("inf")], "1.000e-17 0.5000 0.6000 1.000e+20 inf"),
+    ],
+)
+def test_the_numbers_of_a_column_have_the_same_decimals(values, texts):
+    assert " ".join(map(cells_like(values), values)) == texts
