@@ -12,7 +12,7 @@ import polars as pl
 import pytest
 
 from bpsearch.model.errors import InputError
-from bpsearch.storage.files import read_toml
+from bpsearch.storage.files import read_study_file
 from bpsearch.storage.tables import ReadOptions, limits, read_features, read_table, textfile
 
 NAMES = ["amount", "count", "city", "day", "y"]
@@ -218,9 +218,9 @@ def test_the_encodings_sample_splits_no_character(read, monkeypatch, encoding, s
 
 def test_a_study_file_is_decoded_as_a_table_is(write):
     for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252"):
-        assert read_toml(write('target = "°C ½"'.encode(encoding))) == {"target": "°C ½"}
+        assert read_study_file(write('target = "°C ½"'.encode(encoding)))["target"] == "°C ½"
     with pytest.raises(InputError, match="is not UTF-8, UTF-16 or Windows-1252 text"):
-        read_toml(write(b"\x81\x8d"))
+        read_study_file(write(b"\x81\x8d"))
 
 
 def test_declared_categories_may_be_numbers(write, tmp_path):
