@@ -1,14 +1,13 @@
 """Turns a table's values into what a network reads. Fitted on training rows only, then frozen; any value encodes."""
 
-from collections import Counter
-from collections.abc import Iterable
 from functools import cached_property
+from itertools import repeat
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from bpsearch.model.features import MISSING_CODE, Features
+from bpsearch.model.features import Features
 from bpsearch.model.hyperparameters import Scaling
 from bpsearch.model.layout import MAX_ONE_HOT, Floats
 from bpsearch.model.record import Record
@@ -21,6 +20,7 @@ DAY = 86_400.0
 PERIODS = (DAY, 7 * DAY, 365.2425 * DAY)
 
 _SAMPLE = 100_000  # Rows that settle a centre and a spread well enough.
+_QUARTILES = np.array([0.25, 0.5, 0.75])
 _CHUNK = 1 << 17  # Cells encoded at a time, so that the float64 copy stays in cache.
 _FAR = 1e9  # Scaled values are cut off here, well short of overflowing float32 in a layer.
 
@@ -63,9 +63,12 @@ class Levels(Record):
 
     def encode(self, codes: NDArray[np.int32], names: tuple[str, ...]) -> NDArray[np.int32]:
         """From a table's own codes for its `names`, of which there may be far more than these rows use."""
-        used: Iterable[int] = (*range(len(names)), MISSING_CODE) if len(names) <= len(codes) else codes.tolist()
-        ours = np.array([self.codes.get(names[code] if code >= 0 else "", self.other) for code in used], np.int32)
-        return ours[codes] if len(names) <= len(codes) else ours
+        if len(names) > len(codes):
+            names, codes = (
+                tuple(names[code] if code >= 0 else "" for code in codes.tolist()),
+                np.arange(len(codes), dtype=np.int32),
+            )
+        return np.fromiter(map(self.codes.get, (*names, ""), repeat(self.other)), np.int32)[codes]
 
     @cached_property
     def codes(self) -> dict[str, int]:
@@ -161,7 +164,8 @@ def _scale(values: NDArray[np.float64], scaling: Scaling, bounded: bool = False)
     low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
     size = max(abs(low), abs(high))
     sample = values[:: len(values) // _SAMPLE + 1] if len(values) else np.zeros(1)
-    lower, median, upper = np.quantile(sample / 2, (0.25, 0.5, 0.75)).tolist()  # Halved, so no difference overflows.
+    halves = np.sort(sample) / 2  # Halved, so no difference overflows. `np.quantile` takes several times as long.
+    lower, median, upper = np.interp(_QUARTILES * (len(halves) - 1), np.arange(len(halves)), halves).tolist()
     if scaling == "robust":
         centre, spread = 2 * median, 2 * (upper - lower) or high / 2 - low / 2
     elif scaling == "standard":
@@ -182,8 +186,8 @@ def _shows_cycle(seconds: NDArray[np.float64], period: float) -> bool:
 
 
 def _levels(codes: NDArray[np.int32], names: tuple[str, ...]) -> Levels:
-    counts = np.bincount(codes + 1, minlength=len(names) + 1).tolist()
-    seen = Counter({name: count for name, count in sorted(zip(("", *names), counts, strict=True)) if count})
-    least = MIN_LEVEL_ROWS if len(seen) > MAX_ONE_HOT else 1
-    kept = tuple(name for name, count in seen.most_common(MAX_LEVELS) if count >= least)
-    return Levels(names=kept, pooled=len(kept) < len(seen))
+    counts, names = np.bincount(codes + 1, minlength=len(names) + 1), ("", *names)
+    n_seen = int(np.count_nonzero(counts))
+    commonest = np.argsort(-counts, kind="stable")[:MAX_LEVELS]
+    kept = commonest[counts[commonest] >= (MIN_LEVEL_ROWS if n_seen > MAX_ONE_HOT else 1)]
+    return Levels(names=tuple(map(names.__getitem__, kept.tolist())), pooled=len(kept) < n_seen)

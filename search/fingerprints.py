@@ -19,7 +19,7 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 def row_hashes(table: Table) -> Hashes:
     """Of each row's inputs and target."""
     features = table.features
-    names = [np.array([zlib.crc32(name.encode()) for name in (*levels, "")], float) for levels in features.levels]
+    names = [np.fromiter(map(zlib.crc32, map(str.encode, (*levels, ""))), float) for levels in features.levels]
     hashes = np.zeros(len(features), np.uint64)
     for start in range(0, len(features), _CHUNK):
         rows = slice(start, start + _CHUNK)
@@ -37,6 +37,12 @@ def fingerprint(table: Table, hashes: Hashes) -> str:
     for column in table.extra.values():
         digest.update(column.tobytes())
     return f"{len(hashes):,} rows, hash {digest.hexdigest()[:12]}"
+
+
+def count_among(hashes: Hashes, others: Hashes) -> int:
+    """Sorting both sides is several times faster than `np.isin`."""
+    hashes, others = np.sort(hashes), np.sort(others)
+    return int(np.count_nonzero(others.take(np.searchsorted(others, hashes), mode="clip") == hashes))
 
 
 def share_with_twin(hashes: Hashes) -> float:

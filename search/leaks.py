@@ -25,12 +25,14 @@ def find_leaks(schema: Schema, features: Features, targets: NDArray[Any]) -> lis
     rows = _sample(schema, targets, min(MAX_ROWS, max(1_000, MAX_CELLS // n_columns)))
     if len(rows) < MIN_ROWS:
         return []
-    sentences = []
+    sentences, sampled = [], targets[rows]
+    if schema.task == "regression":  # Ranks keep a few huge targets from deciding the matter.
+        sampled = np.searchsorted(np.sort(sampled), sampled).astype(np.float64)
     for name, values, levels in _columns(schema, features):
         if schema.task == "regression":
-            finding = _fixes_amount(values[rows], targets[rows], ordered=levels is None)
+            finding = _fixes_amount(values[rows], sampled, ordered=levels is None)
         else:
-            finding = _fixes_class(values[rows], targets[rows], ordered=levels is None)
+            finding = _fixes_class(values[rows], sampled, ordered=levels is None)
             finding = finding or _marks_rare_class(values, targets, rows, levels, schema.labels)
         if finding:
             sentences.append(
@@ -59,7 +61,7 @@ def _columns(schema: Schema, features: Features) -> Iterator[tuple[str, NDArray[
 
 def _neighbours(values: NDArray[Any], targets: NDArray[Any], ordered: bool) -> tuple[NDArray[Any], NDArray[Any]]:
     """The targets of pairs of rows that are next to each other in this column: equal in it, if it has no order."""
-    order = np.argsort(values, kind="stable")
+    order = np.argsort(values)
     values, targets = values[order], targets[order]
     paired = values[1:] == values[:-1]
     if ordered and paired.mean() < 0.5:
@@ -79,11 +81,9 @@ def _fixes_class(values: NDArray[Any], targets: NDArray[Any], ordered: bool) -> 
     return "it alone tells the class of nearly every row" if exact and by_chance > 4 * boundaries else None
 
 
-def _fixes_amount(values: NDArray[Any], targets: NDArray[Any], ordered: bool) -> str | None:
-    # Ranks keep a few huge targets from deciding the matter.
-    ranks = np.searchsorted(np.sort(targets), targets).astype(np.float64)
+def _fixes_amount(values: NDArray[Any], ranks: NDArray[Any], ordered: bool) -> str | None:
     first, second = _neighbours(values, ranks, ordered)
-    exact = 2 * len(first) >= len(targets) and np.mean((first - second) ** 2) / 2 < UNEXPLAINED * first.var()
+    exact = 2 * len(first) >= len(ranks) and np.mean((first - second) ** 2) / 2 < UNEXPLAINED * first.var()
     return "it alone tells the target of nearly every row" if exact else None
 
 

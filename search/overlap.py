@@ -7,7 +7,7 @@ import numpy as np
 
 from bpsearch.model.errors import InputError
 from bpsearch.search.dataset import Dataset
-from bpsearch.search.fingerprints import share_with_twin
+from bpsearch.search.fingerprints import count_among, share_with_twin
 from bpsearch.search.settings import DataSettings
 from bpsearch.storage.tables import read_batches
 
@@ -19,7 +19,7 @@ def refuse_overlapping_files(dataset: Dataset, data: DataSettings) -> None:
     groups = {key: _groups(dataset, data, key) for key in dataset.tables if len(dataset.tables) > 1}
     for other, key in combinations(dataset.tables, 2):
         own, others = dataset.hashes[key], dataset.hashes[other]
-        share = np.isin(own, others).mean()
+        share = count_among(own, others) / len(own)
         # A table of few distinct rows repeats itself naturally, so only repeats beyond that are suspect.
         if np.array_equal(np.sort(own), np.sort(others)) or share - share_with_twin(others) > MOSTLY:
             fault = f"{share:.0%} of the {key} rows repeat {_WORDS[other]} rows"
@@ -42,7 +42,7 @@ def count_repeats(dataset: Dataset) -> Iterator[str]:
     )
     for name, part, others_name, others in comparisons:
         known = np.concatenate([dataset.hashes_of(other) for other in others])
-        if repeats := np.isin(dataset.hashes_of(part), known).sum():
+        if repeats := count_among(dataset.hashes_of(part), known):
             yield f"{repeats:,} of {len(part):,} {name} rows equal a {others_name} row."
 
 

@@ -22,10 +22,11 @@ from bpsearch.storage.tables.cells import MISSING_WORDS, Cells, Texts, keeps_dig
 from bpsearch.storage.tables.grid import Chunk, Grid, NumberHints
 
 PARQUET_CHUNK_CELLS = 2_000_000
+_CACHED_BYTES = 500_000  # Arrow parses a quarter faster in pieces that stay in the processor's cache.
 
 
 def parse_block(
-    block: str, line: int, separator: str, fields: Sequence[int], hints: NumberHints, missing: Sequence[str]
+    block: str, separator: str, fields: Sequence[int], hints: NumberHints, missing: Sequence[str]
 ) -> Chunk | None:
     """None unless each line is one full row, in a form that Arrow and the `csv` module read alike."""
     if not separator.isascii() or ('"' in block and _has_odd_quotes(block, separator)):
@@ -45,7 +46,7 @@ def parse_block(
         for typed in (numeric, set()) if numeric else (set(),):
             with suppress(pa.ArrowInvalid):
                 table = _read_csv(data, separator, n_fields, typed, decimal, missing)
-                return _chunk(table, line, fields) if table.num_rows == n_lines else None
+                return _chunk(table.combine_chunks(), fields) if table.num_rows == n_lines else None
     return None
 
 
@@ -64,7 +65,7 @@ def _read_csv(
     types = {str(field): pa.float64() if field in numeric else pa.string() for field in range(n_fields)}
     return csv.read_csv(
         pa.BufferReader(data),
-        csv.ReadOptions(column_names=list(types), block_size=max(len(data) // 4, 100 * n_fields, 500_000)),
+        csv.ReadOptions(column_names=list(types), block_size=max(_CACHED_BYTES, 2_000 * n_fields), use_threads=False),
         csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in data),
         csv.ConvertOptions(
             column_types=types,
@@ -75,12 +76,12 @@ def _read_csv(
     )
 
 
-def _chunk(table: pa.Table, line: int, fields: Sequence[int]) -> Chunk | None:
+def _chunk(table: pa.Table, fields: Sequence[int]) -> Chunk | None:
     @cache
     def column(field: int) -> Cells:
         """Without the spaces that follow a separator, as from the `csv` module."""
-        cells = _cells(table.column(field).combine_chunks())
-        if isinstance(cells, Texts) and any(text.startswith(" ") for text in cells.levels):
+        cells = _cells(table.column(field).chunk(0))
+        if isinstance(cells, Texts) and "\n " in "\n".join(["", *cells.levels]):
             return cells.map(lambda text: text.lstrip(" "))
         return cells
 
@@ -96,7 +97,7 @@ def _chunk(table: pa.Table, line: int, fields: Sequence[int]) -> Chunk | None:
     for field in fields:
         empty_rows &= blank(field)
         if not empty_rows.any():
-            return Chunk(lambda position: column(fields[position]), np.arange(line, line + table.num_rows))
+            return Chunk(lambda position: column(fields[position]), np.arange(table.num_rows))
     return None
 
 
@@ -137,6 +138,8 @@ def _batch_chunk(batch: pa.RecordBatch, row: int) -> Chunk:
 
 def _cells(array: pa.Array) -> Cells:
     kind = array.type
+    if pa.types.is_floating(kind):
+        return _values(array, f"float{kind.bit_width}", np.nan)
     if pa.types.is_dictionary(kind):
         return _cells(array.dictionary_decode())
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
@@ -144,8 +147,6 @@ def _cells(array: pa.Array) -> Cells:
         return _values(microseconds, "datetime64[us]", np.datetime64("NaT"))
     if pa.types.is_integer(kind) and not array.null_count:
         return _values(array, str(kind), 0)
-    if pa.types.is_floating(kind):
-        return _values(array, f"float{kind.bit_width}", np.nan)
     if pa.types.is_integer(kind) or pa.types.is_decimal(kind):
         floats = _values(array.cast(pa.float64(), safe=False), "float64", np.nan)
         if keeps_digits(floats):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from itertools import compress
+from itertools import chain, compress, count
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -39,7 +39,7 @@ class Texts:
 
     @classmethod
     def of(cls, values: Sequence[Any]) -> "Texts":
-        positions = {value: code for code, value in enumerate(dict.fromkeys(values))}
+        positions = _positions(values)
         codes = np.fromiter(map(positions.__getitem__, values), np.int32, len(values))
         return cls(codes, [value if type(value) is str else spell(value) for value in positions])
 
@@ -47,8 +47,8 @@ class Texts:
     def join(cls, parts: Sequence["Texts"]) -> "Texts":
         if len(parts) == 1:
             return parts[0]
-        positions: dict[str, int] = {}
-        codes = [part.recode(positions.setdefault(text, len(positions)) for text in part.levels) for part in parts]
+        positions = _positions(chain.from_iterable(part.levels for part in parts))
+        codes = [part.recode(map(positions.__getitem__, part.levels)) for part in parts]
         return cls(np.concatenate(codes), list(positions), frozenset().union(*(part.typed for part in parts)))
 
     def __len__(self) -> int:
@@ -64,24 +64,28 @@ class Texts:
 
     def spread(self, per_level: Iterable[Any], missing: Any, dtype: type) -> NDArray[Any]:
         """A value for each row from a value for each level. `MISSING_CODE` indexes the end of the list."""
-        return np.array([*per_level, missing], dtype)[self.codes]
+        if isinstance(per_level, np.ndarray):
+            return np.append(per_level, missing).astype(dtype)[self.codes]
+        return np.fromiter(chain(per_level, [missing]), dtype)[self.codes]
 
     def recode(self, per_level: Iterable[Any]) -> NDArray[np.int32]:
         return self.spread(per_level, MISSING_CODE, np.int32)
 
     def map(self, change: Callable[[str], str | None]) -> "Texts":
-        """Levels that become equal merge, and those that become None are missing."""
-        positions: dict[str, int] = {}
-        changed = map(change, self.levels)
-        codes = self.recode(
-            MISSING_CODE if text is None else positions.setdefault(text, len(positions)) for text in changed
-        )
-        return replace(self, codes=codes, levels=list(positions))
+        return self.renamed(list(map(change, self.levels)))
+
+    def renamed(self, names: list[Any]) -> "Texts":
+        """With a new text for each level. Levels that become equal merge, and those that become None are missing."""
+        distinct = dict.fromkeys(names)
+        distinct.pop(None, None)
+        if len(distinct) == len(names):
+            return Texts(self.codes, names, self.typed)
+        positions = _positions(distinct) | {None: MISSING_CODE}
+        return Texts(self.recode(map(positions.__getitem__, names)), list(distinct), self.typed)
 
     def sorted(self, key: Callable[[str], Any] = str) -> "Texts":
         levels = sorted(self.levels, key=key)
-        positions = {text: code for code, text in enumerate(levels)}
-        return replace(self, codes=self.recode(map(positions.__getitem__, self.levels)), levels=levels)
+        return replace(self, codes=self.recode(map(_positions(levels).__getitem__, self.levels)), levels=levels)
 
     def tolist(self) -> list[str]:
         texts: list[str] = self.spread(self.levels, "", object).tolist()
@@ -90,6 +94,11 @@ class Texts:
 
 Cells: TypeAlias = Texts | NDArray[Any]
 """An array holds integers, floats or `datetime64`."""
+
+
+def _positions(values: Iterable[Any]) -> dict[Any, int]:
+    """Numbers the distinct values in order of appearance."""
+    return dict(zip(dict.fromkeys(values), count()))
 
 
 def cells_of(values: Sequence[Any]) -> Cells:
@@ -140,6 +149,11 @@ def tidy(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\u200b", "").replace("\ufeff", "")
     return text.strip().strip("\0")
+
+
+def tidy_all(texts: Sequence[str]) -> list[str]:
+    joined = "".join(texts)
+    return list(map(str.strip if joined.isascii() and "\0" not in joined else tidy, texts))
 
 
 def category(text: str) -> str:

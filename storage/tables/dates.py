@@ -5,7 +5,7 @@ A format describes the day alone. A clock time may follow any day, and ISO 8601 
 
 import re
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import lru_cache
 
 import numpy as np
@@ -33,6 +33,7 @@ FORMATS = (
 _CLOCK = r"([01]?\d|2[0-4]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([AP]M)? ?(?:Z|UTC|GMT|([-+])(\d\d):?(\d\d))?"
 _CLOCK_ALONE = re.compile(_CLOCK, re.IGNORECASE)
 _CLOCK_AFTER_DAY = re.compile(rf",?[ T]{_CLOCK}$", re.IGNORECASE)
+_EPOCH = datetime(1970, 1, 1)
 _DOTTED = re.compile(r"\d\d\.\d\d\.\d\d")
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
@@ -74,7 +75,7 @@ def _day_seconds(text: str, pattern: str) -> float:
 
 
 def _seconds(moment: datetime) -> float:
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    return moment.timestamp() if moment.tzinfo else (moment - _EPOCH).total_seconds()
 
 
 def _clock_seconds(clock: re.Match[str]) -> float:

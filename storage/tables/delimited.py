@@ -1,21 +1,25 @@
 """CSV and its relatives.
 
 The `csv` module reads the head, and any later block with something irregular in it. Arrow reads the regular blocks,
-many times faster and to the same result.
+many times faster and to the same result, on threads that work a few blocks ahead.
 """
 
 import csv
+import os
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from io import StringIO
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import TYPE_CHECKING
 
 from bpsearch.model.errors import InputError
 from bpsearch.storage.tables import limits
 from bpsearch.storage.tables.grid import Chunk, Grid, NumberHints
-from bpsearch.storage.tables.layout import TOP_ROWS, Expected, Row, extent, find_layout, is_blank
+from bpsearch.storage.tables.layout import TOP_ROWS, Expected, Layout, Row, extent, find_layout, is_blank
 from bpsearch.storage.tables.numbers import is_number
 from bpsearch.storage.tables.options import ReadOptions
 from bpsearch.storage.tables.textfile import TextFile
@@ -27,6 +31,7 @@ SEPARATORS = "\t;|, "
 """Ties go to the earlier, which is the less likely to be part of a cell."""
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
 _END = "\ue000end"
+_THREADS = min(os.cpu_count() or 1, 4)
 
 
 def open_delimited(file: TextFile, options: ReadOptions, expected: Expected) -> Grid:
@@ -41,47 +46,58 @@ def open_delimited(file: TextFile, options: ReadOptions, expected: Expected) -> 
     scanner = _Scanner(file.name, blocks, separator)
     layout, rows = find_layout(file.name, scanner.rows(head), expected, options.header)
     layout.notes[:0] = file.notes
-
-    def rest(hints: NumberHints) -> Iterator[Chunk]:
-        while block := scanner.next_block():
-            from bpsearch.storage.tables.arrow import parse_block
-
-            regular = block.rstrip("\n") if scanner.at_end else block
-            footer = scanner.at_end and layout.may_be_footnote(next(_reader([regular.rpartition("\n")[2]], separator)))
-            chunk = (
-                None if footer else parse_block(regular, scanner.line, separator, layout.fields, hints, options.missing)
-            )
-            if chunk:
-                scanner.line += len(chunk)
-                yield chunk
-            else:
-                yield layout.chunk(scanner.rows(block), scanner.at_end)
-
     first = layout.chunk(rows, scanner.at_end)
-    max_rows = None if scanner.at_end else lambda: file.max_lines
-    return Grid(file.name, layout.names, first, rest, max_rows, layout.named, separator, notes=layout.notes)
+    grid = Grid(file.name, layout.names, first, named=layout.named, separator=separator, notes=layout.notes)
+    if scanner.at_end:
+        return grid
+    return replace(grid, rest=lambda hints: _rest(scanner, layout, hints, options), max_rows=lambda: file.max_lines)
+
+
+def _rest(scanner: "_Scanner", layout: Layout, hints: NumberHints, options: ReadOptions) -> Iterator[Chunk]:
+    from bpsearch.storage.tables.arrow import parse_block
+
+    started: deque[Future[Chunk | None]] = deque()
+    with ThreadPoolExecutor(_THREADS) as pool:
+        while not scanner.at_end:
+            for block in scanner.peek(_THREADS + 1)[len(started) :]:
+                started.append(
+                    pool.submit(parse_block, block, scanner.separator, layout.fields, hints, options.missing)
+                )
+            block, chunk = scanner.next_block(), started.popleft().result()
+            last_line = _reader([block.rpartition("\n")[2]], scanner.separator) if scanner.at_end else ()
+            if chunk and not any(map(layout.may_be_footnote, last_line)):
+                yield replace(chunk, lines=chunk.lines + scanner.line)
+                scanner.line += len(chunk)
+            else:
+                started.clear()  # An open quote takes in the blocks ahead.
+                yield layout.chunk(scanner.rows(block), scanner.at_end)
 
 
 class _Scanner:
     """Splits blocks into rows, and keeps count of the lines."""
 
     def __init__(self, name: str, blocks: Iterator[str], separator: str) -> None:
-        self._name, self._blocks, self._separator = name, blocks, separator
-        self._ahead = next(blocks, "")
-        self.line = 1
+        self._name, self.separator, self.line = name, separator, 1
+        pairs = pairwise(chain(blocks, [""]))
+        self._blocks = filter(None, (block if following else block.rstrip("\n") for block, following in pairs))
+        self._ahead: deque[str] = deque()
 
     @property
     def at_end(self) -> bool:
-        return not self._ahead
+        return not self.peek(1)
+
+    def peek(self, count: int) -> list[str]:
+        """At least this many of the next blocks, or all that are left."""
+        self._ahead.extend(islice(self._blocks, max(0, count - len(self._ahead))))
+        return list(self._ahead)
 
     def next_block(self) -> str:
-        block, self._ahead = self._ahead, next(self._blocks, "")
-        return block
+        return "" if self.at_end else self._ahead.popleft()
 
     def rows(self, block: str) -> list[Row]:
         """Takes in further blocks while a quoted cell is still open."""
         while True:
-            reader = _reader(chain(StringIO(block), [_END]), self._separator)
+            reader = _reader(chain(StringIO(block), [_END]), self.separator)
             rows: list[Row] = []
             line = self.line
             with suppress(csv.Error):
@@ -100,11 +116,11 @@ class _Scanner:
 
     def _check_lines_within(self, cells: list[str], line: int) -> None:
         """A stray quote swallows the rows up to the next one, leaving whole rows of separators in a cell."""
-        if len(cells) > 1 and self._separator != " ":
+        if len(cells) > 1 and self.separator != " ":
             for cell in cells:
-                counts = [part.count(self._separator) for part in cell.split("\n")]
+                counts = [part.count(self.separator) for part in cell.split("\n")]
                 inner = set(counts[1:-1]) | {counts[0] + counts[-1]}
-                if len(counts) > 1 and inner == {len(cells) - 1} and self._separator + " " not in cell:
+                if len(counts) > 1 and inner == {len(cells) - 1} and self.separator + " " not in cell:
                     raise self._open_quote(line)
 
     def _open_quote(self, line: int) -> InputError:

@@ -1,9 +1,10 @@
 """A column's cells, with their place in the file, and their conversion once the column's role is known."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from bpsearch.model.errors import InputError
 from bpsearch.model.schema import TIME_OF_DAY, Column
 from bpsearch.storage.tables import dates, numbers
-from bpsearch.storage.tables.cells import MISSING_WORDS, Cells, Texts, as_texts, category, is_missing, tidy
+from bpsearch.storage.tables.cells import MISSING_WORDS, Cells, Texts, as_texts, category, is_missing, tidy, tidy_all
 from bpsearch.storage.tables.grid import Chunk, Grid
 from bpsearch.storage.tables.limits import MAX_MAGNITUDE
 
@@ -51,8 +52,11 @@ class Field:
     def _numbers(self, column: Column) -> NDArray[np.float64]:
         cells = self.cells
         if isinstance(cells, Texts) or cells.dtype.kind == "M":
-            texts = as_texts(cells).map(lambda text: {"true": "1", "false": "0"}.get(text.lower(), text))
-            values = texts.spread(_level_numbers(texts, self.decimal, column.unit), np.nan, np.float64)
+            texts = as_texts(cells)
+            levels = _level_numbers(texts, self.decimal, column.unit)
+            for at in np.flatnonzero(np.isnan(levels)).tolist():
+                levels[at] = {"true": 1, "false": 0}.get(texts.levels[at].lower(), np.nan)
+            values = texts.spread(levels, np.nan, np.float64)
             if (strays := np.isnan(values) & ~is_missing(texts)).any():
                 raise self._not_a_number(strays, texts.levels[texts.codes[strays.argmax()]], column)
         else:
@@ -143,11 +147,10 @@ class FieldReader:
             return (
                 np.where(marked, np.nan, cells) if len(markers) and (marked := np.isin(cells, markers)).any() else cells
             )
-        words = self._words
-        texts = cells.map(lambda text: None if (text := tidy(text)) in words else text)
+        words, names = self._words, tidy_all(cells.levels)
+        texts = cells.renamed(names if words.isdisjoint(names) else [None if text in words else text for text in names])
         if len(self._numbers) and (marked := np.isin(_level_numbers(texts, decimal), self._numbers)).any():
-            dropped = {texts.levels[code] for code in np.flatnonzero(marked).tolist()}
-            return texts.map(lambda text: None if text in dropped else text)
+            return texts.renamed([None if drop else text for text, drop in zip(texts.levels, marked, strict=True)])
         return texts
 
 
@@ -173,5 +176,12 @@ def decimal_marks(grid: Grid, chosen: str | None, usual: Mapping[int, str | None
 
 def _marked(texts: Texts) -> list[str]:
     """Enough of the texts with a point or a comma to tell which is the decimal mark; the telling ones first."""
-    marked = [text for text in texts.levels[:20_000] if ("." in text or "," in text) and text not in texts.typed]
-    return sorted(marked, key=lambda text: text.rstrip()[-4:-3] in ".," and text.lstrip(" -")[:1] != "0")[:50]
+
+    def marked(telling: bool) -> Iterator[str]:
+        for text in islice(texts.levels, 20_000):
+            if ("." in text or "," in text) and text not in texts.typed:
+                may_be_thousands = text.rstrip()[-4:-3] in ".," and text.lstrip(" -")[:1] != "0"
+                if may_be_thousands != telling:
+                    yield text
+
+    return list(islice(chain(marked(telling=True), marked(telling=False)), 50))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import Any
@@ -48,7 +47,7 @@ class Table:
 class Gathered:
     """Columns in `numeric` become numbers chunk by chunk; other wanted ones stay cells, to be judged whole.
 
-    The numbers are stored in one buffer with a stretch for each column, and `features` closes the gaps in place.
+    The numbers are stored in one buffer with a stretch for each column, and `features` moves them together in place.
     So a large table is never in memory twice, and the pages of unused stretches are never touched.
     """
 
@@ -58,13 +57,13 @@ class Gathered:
         capacity = grid.max_rows() if grid.max_rows else len(grid.head)
         limits.check_memory(grid.name, capacity, len(wanted))
         self._buffer = np.empty((len(wanted), capacity))
-        self._stretches = dict(zip(wanted, self._buffer, strict=True))
+        self._stretches = dict(zip(sorted(wanted, key=target.__eq__), self._buffer, strict=True))
         self._parts: dict[int, list[Cells]] = {position: [] for position in wanted if position not in numeric}
         self.missing = dict.fromkeys(read.decimals, 0)
         self.notes: list[str] = []
         masks, lines, n_rows = [], [], 0
         hints = {position: read.decimals[position] for position in numeric}
-        for chunk, following in pairwise(chain(_read_ahead(grid.chunks(hints)), [None])):
+        for chunk, following in pairwise(chain(grid.chunks(hints), [None])):
             assert chunk is not None
             usable = self._add(chunk, target, n_rows, last=following is None)
             masks.append(usable)
@@ -108,14 +107,13 @@ class Gathered:
     def features(self, contents: Iterator[Texts | NDArray[np.float64]]) -> Features:
         """Overwrites the fields, so contents must come in the order of `wanted`, and after every other use of them."""
         n_rows, n_numbers, categories = len(self.rows), 0, []
-        flat = self._buffer.reshape(-1)
         for content in contents:
             if isinstance(content, Texts):
                 categories.append(content)
             else:
-                flat[n_numbers * n_rows : (n_numbers + 1) * n_rows] = content
+                self._buffer[n_numbers, :n_rows] = content
                 n_numbers += 1
-        return assemble(flat[: n_numbers * n_rows].reshape(n_numbers, n_rows).T, categories)
+        return assemble(self._buffer[:n_numbers, :n_rows].T, categories)
 
     def extra(self, purpose: str, field: Field, column: Column | None, date_format: str | None) -> NDArray[np.float64]:
         key = f"data.{purpose}"
@@ -138,7 +136,7 @@ class Gathered:
 
 
 def assemble(numbers: NDArray[np.float64], categories: Sequence[Texts]) -> Features:
-    codes = np.empty((len(numbers), len(categories)), np.int32)
+    codes = np.empty((len(numbers), len(categories)), np.int32, order="F")
     for position, texts in enumerate(categories):
         codes[:, position] = texts.codes
     return Features(numbers, codes, tuple(tuple(texts.levels) for texts in categories))
@@ -151,12 +149,3 @@ def ends_in_total(read: FieldReader, chunk: Chunk) -> bool:
         if isinstance(texts, Texts) and (code := texts.codes[-1]) >= 0 and _TOTAL.fullmatch(texts.levels[code].strip()):
             return bool(texts.counts()[code] == 1)
     return False
-
-
-def _read_ahead(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
-    """Arrow parses the next chunk, without the GIL, while this one is stored."""
-    with ThreadPoolExecutor(1) as pool:
-        upcoming = pool.submit(next, chunks, None)
-        while (chunk := upcoming.result()) is not None:
-            upcoming = pool.submit(next, chunks, None)
-            yield chunk

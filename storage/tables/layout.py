@@ -12,7 +12,7 @@ import numpy as np
 from bpsearch.model.errors import InputError
 from bpsearch.storage.phrases import counted
 from bpsearch.storage.tables import limits
-from bpsearch.storage.tables.cells import MISSING_WORDS, Texts, fold, tidy
+from bpsearch.storage.tables.cells import MISSING_WORDS, Texts, fold, tidy, tidy_all
 from bpsearch.storage.tables.grid import Chunk, Grid, numbered_names
 from bpsearch.storage.tables.numbers import is_number
 
@@ -35,7 +35,10 @@ class Expected:
     header_likely: bool = True
 
     def matches(self, cells: Sequence[str]) -> int:
-        return len(self.names.intersection(map(fold, cells))) if self.names else 0
+        """Folding the whole row at once is many times faster than folding its cells."""
+        if not self.names:
+            return 0
+        return len(self.names.intersection(map(str.strip, fold("\1".join(cells).replace("\0", "")).split("\1"))))
 
 
 @dataclass(frozen=True)
@@ -111,7 +114,7 @@ def find_layout(file: str, rows: list[Row], expected: Expected, header: bool | N
     if not rows:
         raise InputError(f"{file} is empty.")
     limits.check_columns(file, max(extent(cells) for _, cells in rows[:TOP_ROWS]))
-    top = [[tidy(cell) for cell in cells] for _, cells in rows[:TOP_ROWS]]
+    top = [tidy_all(cells) for _, cells in rows[:TOP_ROWS]]
     start = None if header is False else _row_with_names(top, expected)
     named = start is not None
     if start is None:

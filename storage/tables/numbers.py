@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -19,7 +19,6 @@ _DIGITS = {
     mark: re.compile(rf"(?:\d*|[1-9]\d{{0,2}}(?:[{group} '\u2019]\d{{3}})+{lakhs})(?:[{mark}]\d*)?")
     for mark, group, lakhs in [(".", ",", r"|[1-9]\d?(?:,\d\d)+,\d{3}"), (",", ".", "")]
 }
-_NOT_PLAIN = {mark: re.compile(rf"[^-+0-9eE{mark or ''}]") for mark in (".", ",", None)}
 _INFINITY = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
 _MINUS_SIGNS = str.maketrans("\u2212\u2013", "--")
 
@@ -66,9 +65,10 @@ def is_number(text: str) -> bool:
 
 def parse_plain(texts: Sequence[str], decimal: str | None) -> NDArray[np.float64] | None:
     """The usual case, many times faster than `parse`. None unless every text is a bare number with no grouping."""
-    if not _NOT_PLAIN[decimal].search("".join(texts)):
+    if not "".join(texts).encode(errors="replace").translate(None, f"-+0123456789eE{decimal or ''}".encode()):
         with suppress(ValueError):
-            return np.array([text.replace(",", ".") for text in texts] if decimal == "," else texts, np.float64)
+            pointed = (text.replace(",", ".") for text in texts) if decimal == "," else texts
+            return np.fromiter(map(float, pointed), np.float64, len(texts))
     return None
 
 
@@ -80,9 +80,11 @@ def parse_all(texts: Sequence[str], decimal: str | None, unit: str = "") -> NDAr
     return np.array([number.value(decimal) if number and number.unit in ("", unit) else np.nan for number in numbers])
 
 
-def decimal_shown(texts: Iterable[str]) -> str | None:
-    """The decimal mark that a column's texts prove, if they do: `1,5` does and `1,500` does not."""
-    numbers = [parse(text.strip()) for text in texts if "." in text or "," in text]
+def decimal_shown(texts: Sequence[str]) -> str | None:
+    """The decimal mark that some texts with a point or comma prove, if they do: `1,5` does and `1,500` does not."""
+    if parse_plain(texts, ".") is not None:  # Then one text settles it.
+        return "." if any(number and len(number.values) == 1 for number in map(parse, texts)) else None
+    numbers = [parse(text.strip()) for text in texts]
     marks = Counter(mark for number in numbers if number and len(number.values) == 1 for mark in number.values)
     mostly_numbers = 2 * numbers.count(None) < len(numbers)
     return marks.most_common(1)[0][0] if marks and mostly_numbers else None

@@ -35,6 +35,9 @@ def number_unit(field: Field) -> str | None:
         return None if texts.dtype.kind == "M" else ""
     if numbers.parse_plain(texts.levels, field.decimal) is not None:
         return ""
+    glance = texts.levels[:: len(texts.levels) // 100 + 1]
+    if len(texts.levels) > 1_000 and not any(map(numbers.parse, glance)):
+        return None
     step = max(1, len(texts.levels) // 5_000)
     units = [number and number.unit for number in map(numbers.parse, texts.levels[::step])]
     unit, n_with_unit = Counter(filter(None, units)).most_common(1)[0] if any(units) else ("", 0)

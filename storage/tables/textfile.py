@@ -18,6 +18,8 @@ GZIP_SIGNATURE = b"\x1f\x8b"
 ENCODING_SAMPLE_BYTES = 16_000_000
 HEAD_CHARACTERS = 500_000
 BLOCK_CHARACTERS = 4_000_000
+BLOCK_LINES = 500
+"""Each column of a block has a fixed cost, so the blocks of a wide table are up to eight times as long."""
 
 
 class TextFile:
@@ -48,6 +50,8 @@ class TextFile:
             block = text.read(HEAD_CHARACTERS).removeprefix("\ufeff")
             if block.count("\n") < 100:
                 block += text.read(BLOCK_CHARACTERS)
+            wanted = BLOCK_LINES * len(block) // (block.count("\n") + 1)
+            size = min(max(wanted, BLOCK_CHARACTERS), 8 * BLOCK_CHARACTERS)
             while block:
                 end = text.readline(limits.MAX_LINE)
                 if len(end) == limits.MAX_LINE:
@@ -55,7 +59,7 @@ class TextFile:
                         f"{self.name} has a line of over {limits.MAX_LINE:,} characters, which is the limit."
                     )
                 yield block + end
-                block = text.read(BLOCK_CHARACTERS)
+                block = text.read(size)
 
     def _guess_encoding(self) -> str:
         with self._open() as stream:

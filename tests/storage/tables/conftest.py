@@ -39,3 +39,4 @@ def small_blocks(monkeypatch):
     """Sends a few hundred rows down the path of a large file."""
     monkeypatch.setattr(textfile, "HEAD_CHARACTERS", 600)
     monkeypatch.setattr(textfile, "BLOCK_CHARACTERS", 900)
+    monkeypatch.setattr(textfile, "BLOCK_LINES", 1)
