@@ -1,18 +1,16 @@
 """What runs in a child process: everything that opens an uploaded table."""
 
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from bpsearch.model.errors import InputError
 from bpsearch.search.observer import Observer
 from bpsearch.search.preparation import Preparation
 from bpsearch.search.runner import run_study
 from bpsearch.search.settings import Settings
 from bpsearch.search.study_file import load_settings
 from bpsearch.storage.database.connection import Database
-from bpsearch.storage.database.locks import study_lock
+from bpsearch.storage.database.locks import running
 from bpsearch.storage.tables import ReadOptions
 from bpsearch.storage.tables.cells import as_texts
 from bpsearch.storage.tables.layout import Expected
@@ -43,6 +41,6 @@ def _wait_until_free(settings: Settings) -> None:
     """The child of a service that was killed may take a moment to let go of the study."""
     with Database(settings.database) as database:
         for _ in range(100):
-            with suppress(InputError), study_lock(database, settings.name):
+            if not running(database, [settings.name]):
                 return
             time.sleep(0.1)
