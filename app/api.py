@@ -52,7 +52,10 @@ def run(study: AnyPath | Mapping[str, Any], *, restart: bool = False, verbose: b
     with closing(Progress()) if verbose else nullcontext(Observer()) as observer:
         run_study(settings, observer, restart=restart)
     with Results(settings.database) as results:
-        return results.study(settings.name)
+        stored = results.study(settings.name)
+    for warning in () if verbose else stored.problem.warnings:
+        warnings.warn(warning, stacklevel=2)
+    return stored
 
 
 def open_results(database: AnyPath = DEFAULT_DATABASE) -> Results:
@@ -103,9 +106,9 @@ class Predictor:
             raise InputError("A regression model has no probabilities. Use predict.")
         return self._outputs(table, reading)
 
-    def evaluate(self, table: Source, **reading: Any) -> dict[str, Any]:
-        """The study's metric and its 95% interval, on a table that has the target column."""
-        assessment, notes = predicting.evaluate(self.model, table, predicting.reading_options(reading))
+    def evaluate(self, table: Source, *, weight: str | None = None, **reading: Any) -> dict[str, Any]:
+        """The study's metric and its 95% interval, on a table that has the target. `weight` names a column."""
+        assessment, notes = predicting.evaluate(self.model, table, predicting.reading_options(reading), weight)
         return {"metric": self.model.objective.metric, **assessment.model_dump(), "notes": notes}
 
     def export(self, path: AnyPath, *, force: bool = False) -> None:

@@ -22,13 +22,19 @@ try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
     from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
     from sklearn.utils.multiclass import check_classification_targets
-    from sklearn.utils.validation import check_is_fitted, validate_data
+    from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 except ImportError as error:
     raise ImportError("The estimators need scikit-learn 1.6 or later: pip install scikit-learn") from error
 
 DEFAULT_TRIALS = 20
 """Counted and not timed, since scikit-learn expects two fits to give the same model."""
 _PICKS = get_args(PickName)
+
+
+def _columns(X: Any) -> dict[str, Any]:
+    if isinstance(X, np.ndarray):
+        return dict(zip(numbered_names(X.shape[1]), X.T, strict=True))
+    return {name: X[name] for name in X.columns}
 
 
 class _Search(BaseEstimator):  # type: ignore[misc]
@@ -85,20 +91,23 @@ class _Search(BaseEstimator):  # type: ignore[misc]
         checks = {"dtype": None, "ensure_all_finite": False, "ensure_min_samples": 2 if fitting else 1}
         return validate_data(self, X, reset=fitting, **checks)
 
-    def _search(self, X: Any, y: NDArray[Any], task: Task) -> None:
+    def _search(self, X: Any, y: NDArray[Any], sample_weight: Any, task: Task) -> None:
         if self.pick not in _PICKS:
             raise InputError(
                 f"pick: expected one of {_PICKS}, got {self.pick!r}.{did_you_mean(str(self.pick), _PICKS)}"
             )
-        if isinstance(X, np.ndarray):
-            columns = dict(zip(numbered_names(X.shape[1]), X.T, strict=True))
-        else:
-            columns = {name: X[name] for name in X.columns}
-        target, taken = "target", set(map(fold, columns))
-        while target in taken:
-            target += "_"
+        columns, data = _columns(X), dict[str, Any](task=task)
+        self._weighted = sample_weight is not None
+        added = {"target": y}
+        if self._weighted:
+            added["weight"] = _check_sample_weight(sample_weight, y, dtype=np.float64, ensure_non_negative=True)
+        for key, values in added.items():
+            name, taken = key, set(map(fold, columns))
+            while name in taken:
+                name += "_"
+            data[key], columns[name] = name, values
         with TemporaryDirectory(prefix="bpsearch-") as folder:
-            settings = self._settings({"train": columns | {target: y}, "target": target, "task": task})
+            settings = self._settings(data | {"train": columns})
             study = api.run({"database": Path(folder, "results.db")} | settings, verbose=self.verbose)
             with study.database:
                 self.predictor_ = api.load(study, self.pick)
@@ -127,13 +136,15 @@ class _Search(BaseEstimator):  # type: ignore[misc]
     def _outputs(self, X: Any) -> Floats:
         check_is_fitted(self)
         predictor, table = self.predictor_, self._table(X)
+        if self._weighted and isinstance(table, np.ndarray):
+            table = _columns(table)  # By position, the predictor would count the weights among the columns.
         return predictor.predict(table) if predictor.task == "regression" else predictor.predict_proba(table)
 
 
 class BPSearchClassifier(ClassifierMixin, _Search):  # type: ignore[misc]
     """Searches for the best small network that predicts a class. X may hold categories, dates and gaps."""
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X, y = self._training_data(X, y, None)
         check_classification_targets(y)
         classes, codes = np.unique(y, return_inverse=True)
@@ -141,7 +152,7 @@ class BPSearchClassifier(ClassifierMixin, _Search):  # type: ignore[misc]
         # The table reader would take "NA" for a gap, and "true" and "TRUE" for one class.
         if len({category(tidy(name)) for name in names} - MISSING_WORDS) < len(names):
             names = [f"class_{k}" for k in range(len(names))]
-        self._search(X, np.array(names, object)[codes], "classification")
+        self._search(X, np.array(names, object)[codes], sample_weight, "classification")
         positions = {tidy(name): k for k, name in enumerate(names)}
         self.classes_ = classes
         self._positions = np.array([positions[name] for name in self.predictor_.model.schema.labels])
@@ -163,8 +174,8 @@ class BPSearchClassifier(ClassifierMixin, _Search):  # type: ignore[misc]
 class BPSearchRegressor(RegressorMixin, _Search):  # type: ignore[misc]
     """Searches for the best small network that predicts a number. X may hold categories, dates and gaps."""
 
-    def fit(self, X: Any, y: Any) -> Self:
-        self._search(*self._training_data(X, y, np.float64), "regression")
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        self._search(*self._training_data(X, y, np.float64), sample_weight, "regression")
         return self
 
     def predict(self, X: Any) -> Floats:

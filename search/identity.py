@@ -14,6 +14,8 @@ from bpsearch.search.space import Space
 from bpsearch.search.study_file import TABLE_KEYS
 from bpsearch.storage.database.records import Problem
 
+_CHANGES_SHOWN = 12
+
 
 def identify(settings: Settings, dataset: Dataset, problem: Problem, space: Space) -> dict[str, Any]:
     """By study key, with inferred values filled in. Paths, the budget and the workers are no part of it."""
@@ -48,10 +50,13 @@ def check_same(name: str, stored: Mapping[str, Any], current: Mapping[str, Any])
 
     keys = [key for key in {**stored, **current} if stored.get(key) != current.get(key)]
     if keys:
-        changes = "".join(f"\n  {key}: was {shown(stored.get(key))}, is now {shown(current.get(key))}" for key in keys)
+        lines = [f"\n  {key}: was {shown(stored.get(key))}, is now {shown(current.get(key))}" for key in keys]
+        more = len(lines) - _CHANGES_SHOWN
+        changes = "".join(lines[:_CHANGES_SHOWN]) + (f"\n  and {more:,} more" if more > 0 else "")
         raise InputError(
             f"Study {name!r} has changed since it began, so new scores could not be compared with the stored ones:"
-            f"{changes}\nGive the study a new name to keep both, or run with --restart to discard the stored trials.",
+            f"{changes}\nGive the study a new name to keep both, or run with --restart (in Python, restart=True) "
+            "to discard the stored trials.",
             "name",
         )
 

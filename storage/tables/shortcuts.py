@@ -5,6 +5,7 @@ A numeric matrix and a single row of plain values skip the general reader, whose
 
 import weakref
 from collections.abc import Callable, Mapping
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -58,7 +59,8 @@ class _Shortcuts:
         row = dict(zip(names, frame.to_numpy(object)[0].tolist() if is_pandas else frame.row(0), strict=True))
         # A float32 category is spelled differently once it is a Python float.
         respelled = any(type(cell := row.get(name)) is float and cell == cell for name in self._categorical)
-        plain = set(map(type, names)) == {str} and set(map(type, row.values())) <= _PLAIN_TYPES
+        others = set(map(type, row.values())) - _PLAIN_TYPES
+        plain = set(map(type, names)) == {str} and all(issubclass(kind, date) for kind in others)
         return self.row(row) if plain and len(row) == len(names) and not respelled else None
 
     def array(self, array: NDArray[Any]) -> Features | None:
@@ -77,6 +79,8 @@ class _Shortcuts:
         values, levels = [], []
         for name, date_format in self._numeric:
             value = row.get(name, ...)
+            if date_format and isinstance(value, date) and not date_format.startswith("%Y-%d"):
+                value = str(value).removesuffix(" 00:00:00")  # ISO 8601, which every other format understands.
             if date_format and type(value) is str and tidy(value) not in self._words:
                 if np.isnan(value := dates.parse_all([value], date_format)[0]):
                     return None

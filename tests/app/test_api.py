@@ -82,6 +82,27 @@ def test_a_row_alone_is_predicted_as_among_others(form, extra):
     )
 
 
+@pytest.mark.parametrize("zone", [None, "Asia/Kolkata"])
+def test_a_timestamp_alone_is_read_as_among_others(zone):
+    moments = pd.date_range("2020-01-01", periods=240, freq="31h1500ms", tz=zone)
+    frame = pd.DataFrame(samples.columns() | {"when": moments.where(np.arange(240) != 3)})
+    model = bpsearch.Predictor(untrained.model(frame))
+    assert np.array_equal([model.predict_proba(frame[i : i + 1])[0] for i in range(8)], model.predict_proba(frame[:8]))
+
+
+def test_a_suspected_leak_is_a_warning(tmp_path):
+    table = samples.columns()
+    with pytest.warns(UserWarning, match="'copy' may give the target away") as caught:
+        bpsearch.run(settings(tmp_path, table | {"copy": table["y"]}, trials=1))
+    assert caught[0].filename == __file__
+
+
+def test_evaluate_takes_row_weights(study):
+    model, frame = bpsearch.load(study), pd.DataFrame(samples.columns(seed=1))
+    weighted = model.evaluate(frame.assign(w=(frame.index < 50) * 1), weight="w")
+    assert weighted["score"] == pytest.approx(model.evaluate(frame[:50])["score"])
+
+
 def test_a_predictor_takes_reading_options_and_warns_of_skipped_lines(tmp_path):
     model, path = bpsearch.Predictor(untrained.model(samples.columns())), tmp_path / "new.csv"
     path.write_text("colour!a!b!town\nred!1,234!none!t1\nre")

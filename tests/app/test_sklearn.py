@@ -19,7 +19,14 @@ X = np.random.default_rng(0).normal(size=(120, 2))
 
 @pytest.mark.parametrize("kind", [BPSearchClassifier, BPSearchRegressor])
 def test_scikit_learns_own_checks(kind):
-    check_estimator(kind(**QUICK), on_skip=None)
+    unequal = {"check_sample_weight_equivalence_on_dense_data": "Repeated rows are split and batched differently."}
+    check_estimator(kind(**QUICK), on_skip=None, expected_failed_checks=unequal)
+
+
+def test_rows_count_by_their_weight():
+    table, trusted = np.column_stack([np.ones(120), X]), np.arange(120) % 2
+    y = np.where(trusted, X[:, 0], -X[:, 0])
+    assert BPSearchRegressor(**QUICK).fit(table, y, sample_weight=trusted).score(table, X[:, 0]) > 0.8
 
 
 def test_in_a_cross_validated_pipeline_leaving_no_files(tmp_path, monkeypatch):
