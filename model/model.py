@@ -58,12 +58,11 @@ class Model:
 
     def surprises(self, features: Features) -> dict[tuple[str, str], int]:
         """Counts, by column and kind, the cells of a sort that training did not show."""
-        counts = {}
+        counts, flagged = {}, {j for encoder in self.encoders for j in encoder.flagged}
         for j, name in enumerate(self.schema.names("numeric", "date")):
-            if not any(j in encoder.flagged for encoder in self.encoders):
+            if j not in flagged:
                 counts[name, "missing"] = int(np.isnan(features.numbers[:, j]).sum())
-        for j, name in enumerate(self.schema.names("categorical")):
-            known = {level for encoder in self.encoders for level in encoder.categories[j].names}
+        for j, (name, known) in enumerate(self._known_levels.items()):
             cells = np.bincount(features.codes[:, j] + 1, minlength=len(features.levels[j]) + 1)
             counts[name, "missing"] = 0 if "" in known else int(cells[0])
             counts[name, "unseen"] = int(cells[1:][[level not in known for level in features.levels[j]]].sum())
@@ -78,6 +77,13 @@ class Model:
             outputs = encoder.decode(network.outputs(rows[id(encoder)]), self.objective.clip)
             parts.append(outputs if weight == 1 else weight * outputs)
         return sum(parts[1:], parts[0])
+
+    @cached_property
+    def _known_levels(self) -> dict[str, set[str]]:
+        return {
+            name: {level for encoder in self.encoders for level in encoder.categories[j].names}
+            for j, name in enumerate(self.schema.names("categorical"))
+        }
 
     @cached_property
     def _labels(self) -> NDArray[np.object_]:
