@@ -32,21 +32,18 @@ def shortened(text: str, most: int = 30) -> str:
 def cells_like(values: Iterable[Any]) -> Callable[[Any], str]:
     """Shows these values, with the same decimals for every float.
 
-    The middle one gets four decimals, as suits a share, or else four digits. The smallest keeps at least two digits.
+    Each gets four digits or four decimals. Where they are small, the middle one gets four digits and the smallest two.
     """
-    sizes = sorted(abs(value) for value in values if isinstance(value, float) and 0 < abs(value) < math.inf) or [1]
-    middle = sizes[len(sizes) // 2]
-    decimals = 4 if 0.01 <= middle < 10 else 3 - math.floor(math.log10(middle))
-    least = next((size for size in sizes if size >= _TINY), middle)
-    decimals = max(decimals, 1 - math.floor(math.log10(least)), 0)
+    sizes = sorted(abs(value) for value in values if isinstance(value, float) and _TINY <= abs(value) < _HUGE) or [1]
+    least, middle = (math.floor(math.log10(size)) for size in (sizes[0], sizes[len(sizes) // 2]))
+    decimals = max(3 - least, 0) if least > 0 else max(4, 1 - least, 3 - middle if middle < -2 else 0)
 
     def show(value: Any) -> str:
         if isinstance(value, bytes):
             return f"({len(value)} bytes)"
         if not isinstance(value, float):
             return "" if value is None else str(value)
-        is_plain = middle >= _TINY and (value == 0 or _TINY <= abs(value) < _HUGE)
-        return f"{value:.{decimals}f}" if is_plain else f"{value:.3e}"
+        return f"{value:.{decimals}f}" if value == 0 or _TINY <= abs(value) < _HUGE else f"{value:.3e}"
 
     return show
 
@@ -65,6 +62,10 @@ def shape(units: Sequence[int]) -> str:
 
 def layers(units: Sequence[int]) -> str:
     return f"{shape(units)} units" if units else "no hidden layer"
+
+
+def blocks(block: str, activation: str) -> str:
+    return "maxout blocks" if block == "maxout" else f"{block} blocks with {activation}"
 
 
 def interval(low: float | None, high: float | None, show: Callable[[Any], str] | None = None) -> str:

@@ -2,29 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from bpsearch.cli.console import print_line, print_table
 from bpsearch.model.model import Model
 from bpsearch.storage.phrases import abridged, counted
-from bpsearch.wording import cell, cells_like, layers, settings_in_effect, shape
+from bpsearch.wording import blocks, cell, cells_like, layers, settings_in_effect, shape
 
 if TYPE_CHECKING:
     from bpsearch.storage.database.results import Row
 
 _LEVELS_SHOWN = 6
-_FIGURES = ("n_parameters", "score_mean", "score_std", "score_min", "score_max", "n_networks")
 
 
-def print_trials(metric: str, trials: Iterable[Row]) -> None:
-    headings = ["trial", "state", "units", "parameters", metric, "spread", "lowest", "highest", "networks", "picks"]
-    print_table(headings, map(_trial_row, trials))
+def print_trials(metric: str, trials: Sequence[Row]) -> None:
+    show, scores = cells_like(trial["score_mean"] for trial in trials), [metric, "spread", "lowest", "highest"]
 
+    def row(trial: Row) -> list[object]:
+        others = [trial[key] if trial["n_networks"] > 1 else None for key in ("score_std", "score_min", "score_max")]
+        figures = [trial["n_parameters"], *map(show, [trial["score_mean"], *others]), trial["n_networks"]]
+        return [trial["trial"], trial["state"], shape(trial["units"]), *figures, " ".join(trial["picks"])]
 
-def _trial_row(trial: Row) -> list[object]:
-    figures = [trial[key] for key in _FIGURES]
-    return [trial["trial"], trial["state"], shape(trial["units"]), *figures, " ".join(trial["picks"])]
+    print_table(["trial", "state", "units", "parameters", *scores, "networks", "picks"], map(row, trials), scores)
 
 
 def print_trial(trial: Row) -> None:
@@ -69,12 +70,14 @@ def describe_model(model: Model) -> Row:
 
 def print_model(model: Model) -> None:
     facts = describe_model(model)
-    kinds, origin = "; ".join(dict.fromkeys(map(_kind, facts["networks"]))), model.origin
+    kinds, origin = Counter(map(_kind, facts["networks"])), model.origin
     print_line(f"Predicts {facts['target']} ({facts['task']})", "bold")
     if "study" in origin:
         print_line(f"From study {origin['study']!r}: {_known(origin, 'pick', 'trial', 'created', 'bpsearch')}")
     print_line(f"Scores ({facts['metric']}): {_known(origin, 'validation', 'test')}")
-    print_line(f"{size_of(model)}: {kinds}")
+    print_line(f"{size_of(model)}:")
+    for kind, count in kinds.items():
+        print_line(f"  {count} of {kind}" if len(model.members) > 1 else f"  {kind}")
     if facts["labels"]:
         print_line(f"Labels: {', '.join(facts['labels'])}")
     if facts["threshold"] is not None:
@@ -88,8 +91,8 @@ def size_of(model: Model) -> str:
 
 
 def _kind(network: Row) -> str:
-    details = [network["activation"]] * (network["block"] != "maxout") + [network["block"]]
-    return ", ".join([layers(network["units"]), *(details if network["units"] else ())])
+    units = network["units"]
+    return f"{layers(units)}, {blocks(network['block'], network['activation'])}" if units else layers(units)
 
 
 def _known(origin: Row, *keys: str) -> str:

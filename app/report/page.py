@@ -77,7 +77,7 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
     )
     short = partial(wording.shortened, most=40)
-    environment.filters |= {"cell": wording.cell, "counted": counted, "commas": "{:,}".format, "short": short}
+    environment.filters |= {"counted": counted, "commas": "{:,}".format, "short": short}
     helpers: dict[str, Any] = {"wording": wording, "search_charts": search_charts, "model_charts": model_charts}
     environment.globals |= helpers | {"min_trials": importance.MIN_TRIALS}
     return environment.get_template("page.html")

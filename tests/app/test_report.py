@@ -126,7 +126,7 @@ def test_a_study_that_never_reached_its_end(show, tmp_path):
         run_study(load_settings(write_study(tmp_path)), Crash())
     report = show(reopened(tmp_path))
     assert texts(report, "h2") == QUESTIONS
-    assert "still running, or was killed" in report.inner_text(".notice")
+    assert "was interrupted" in report.inner_text(".notice")
     assert report.locator("#confusion, #picks b, #importance tr").count() == 0
 
 

@@ -6,23 +6,28 @@ from typer.main import get_command
 
 from bpsearch.cli import app
 from bpsearch.cli.reading import FORM_OPTIONS, ROLE_OPTIONS
+from bpsearch.cli.reading import flag as flag_of
 from bpsearch.model.metrics import METRICS
 from bpsearch.search.settings import DataSettings, SearchSettings, Settings, SpaceSettings
 from bpsearch.storage.tables.options import FORM_KEYS, ReadOptions
 
+DOCS = Path(__file__).parents[3] / "docs"
+
 
 def sections(page, level):
     """The text under each heading of this level."""
-    text = (Path(__file__).parents[3] / "docs" / page).read_text("utf-8")
+    text = (DOCS / page).read_text("utf-8")
     parts = re.split(rf"(?m)^{'#' * level} (.*)$", text)
-    return {heading.strip("`"): body for heading, body in zip(parts[1::2], parts[2::2], strict=True)}
+    headings = [heading.strip("`") for heading in parts[1::2]]
+    assert len(set(headings)) == len(headings)
+    return dict(zip(headings, parts[2::2], strict=True))
 
 
 def first_column(text):
     return sorted(name for cell in re.findall(r"(?m)^\| (.*?) \|", text) for name in re.findall(r"`(\w+)`", cell))
 
 
-def test_each_command_is_documented_with_exactly_its_options():
+def test_each_command_is_documented_once_with_exactly_its_options():
     shared = sections("commands.md", 2)["Reading options"]
     documented = {
         name: set(re.findall(r"--[a-z-]+[a-z]", text.replace("[READING]", shared)))
@@ -32,6 +37,14 @@ def test_each_command_is_documented_with_exactly_its_options():
         name: {flag for each in command.params for flag in each.opts + each.secondary_opts if flag.startswith("--")}
         for name, command in get_command(app).commands.items()
     }
+
+
+def test_each_short_or_shared_option_is_explained_once():
+    group, text = get_command(app), (DOCS / "commands.md").read_text("utf-8")
+    short = {flag for command in group.commands.values() for each in command.params for flag in each.opts}
+    flags = [flag for flag in short if re.fullmatch(r"-\w", flag)] + [each.opts[0] for each in group.params]
+    flags += map(flag_of, FORM_OPTIONS)
+    assert {flag: len(re.findall(rf"{flag}`", text)) for flag in flags} == dict.fromkeys(flags, 1)
 
 
 def test_each_reading_key_has_an_option():
