@@ -16,8 +16,10 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
+from pathlib import Path
 
 import httpx
 import numpy as np
@@ -30,6 +32,21 @@ REQUESTS = {
     "poll": ("GET", STUDY, None),
     "predict": ("POST", f"{STUDY}/predict", json.dumps({"rows": [dict.fromkeys(COLUMNS, 0.5)]}).encode()),
 }
+
+
+@contextmanager
+def serving(folder: Path) -> Iterator[httpx.Client]:
+    """A client of `bpsearch serve`, which runs on loopback in `folder`."""
+    command = [sys.executable, "-m", "bpsearch", "serve", "--port", "0"]
+    environment = os.environ | {"BPSEARCH_TOKEN": ""}
+    with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True) as service:
+        try:
+            address, _, token = service.stdout.readline().strip().partition("#token=")
+            headers = {"Authorization": f"Bearer {token}"}
+            with httpx.Client(base_url=address, headers=headers, timeout=START_SECONDS, trust_env=False) as api:
+                yield api
+        finally:
+            service.terminate()
 
 
 def table() -> bytes:
@@ -68,15 +85,13 @@ def client(port: int, headers: dict[str, str], end: float, pause: float) -> list
     return timings
 
 
-def measure(link: str, clients: int, seconds: float, pause: float) -> bool:
-    address, _, token = link.partition("#token=")
-    headers = {"Authorization": f"Bearer {token}"}
-    with httpx.Client(base_url=address, headers=headers, timeout=START_SECONDS, trust_env=False) as api:
-        start_study(api)
-        before, end = api.get(STUDY).json(), time.monotonic() + seconds
-        with ThreadPoolExecutor(clients) as pool:
-            futures = [pool.submit(client, api.base_url.port, headers, end, pause) for _ in range(clients)]
-        after = api.get(STUDY).json()
+def measure(api: httpx.Client, clients: int, seconds: float, pause: float) -> bool:
+    start_study(api)
+    headers = {"Authorization": api.headers["Authorization"]}
+    before, end = api.get(STUDY).json(), time.monotonic() + seconds
+    with ThreadPoolExecutor(clients) as pool:
+        futures = [pool.submit(client, api.base_url.port, headers, end, pause) for _ in range(clients)]
+    after = api.get(STUDY).json()
     by_kind, errors = defaultdict(list), 0
     for kind, milliseconds, succeeded in (timing for future in futures for timing in future.result()):
         by_kind[kind].append(milliseconds)
@@ -96,18 +111,8 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=30)
     parser.add_argument("--pause", type=float, default=0, help="seconds that a client waits between its rounds")
     options = parser.parse_args()
-    command, environment = (
-        [sys.executable, "-m", "bpsearch", "serve", "--port", "0"],
-        os.environ | {"BPSEARCH_TOKEN": ""},
-    )
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True) as service,
-    ):
-        try:
-            passed = measure(service.stdout.readline().strip(), options.clients, options.seconds, options.pause)
-        finally:
-            service.terminate()
+    with tempfile.TemporaryDirectory() as folder, serving(Path(folder)) as api:
+        passed = measure(api, options.clients, options.seconds, options.pause)
     sys.exit(not passed)
 
 
