@@ -34,10 +34,12 @@ print(time.perf_counter() - start, time.process_time() - cpu, resource.getrusage
 
 def write_table(path: Path, n_rows: int) -> None:
     rng = np.random.default_rng(0)
-    lines = [",".join(f"{value:.5f}" for value in row) + "\n" for row in rng.normal(size=(10_000, N_COLUMNS))]
+    # Each row is put together from five of these, which is quick and still makes the rows differ.
+    pieces = [",".join(f"{value:.5f}" for value in row) for row in rng.normal(size=(50_000, N_COLUMNS // 5))]
     with path.open("w") as out:
         out.write(",".join(f"x{number}" for number in range(N_COLUMNS)) + "\n")
-        out.writelines(lines[row] for row in rng.integers(len(lines), size=n_rows))
+        for row in rng.integers(len(pieces), size=(n_rows, 5)):
+            out.write(",".join(pieces[at] for at in row) + "\n")
 
 
 def measure(path: Path, setup: str, read: str) -> list[float]:

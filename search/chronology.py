@@ -1,5 +1,6 @@
 """Notices that a table is sorted by date, where a random split would flatter a forecast."""
 
+import re
 from collections.abc import Iterator, Mapping
 from itertools import chain, combinations
 
@@ -12,8 +13,9 @@ from bpsearch.search.settings import DataSettings
 from bpsearch.storage.tables import ReadOptions, Source, Table, read_batches, read_like, read_table
 
 Dates = tuple[str, NDArray[np.float64]]
-"""A column's name, and each row's seconds since 1970."""
+"""A column's name, and each row's seconds since 1970, or the number that stands for its date."""
 
+_DATE_NAME = re.compile(r"(^|[\W_]|(?-i:(?<=[a-z])(?=[DT])))(date|datetime|timestamp)($|[\W_])", re.IGNORECASE)
 _MIN_ROWS, _MIN_STEPS = 10, 4
 _SORTED_SHARE = 0.9  # Below 1, so that a table sorted by shop and then by date counts too.
 
@@ -35,8 +37,8 @@ def sorting_date(table: Table, data: DataSettings) -> Dates | None:
 
 def dates_in(table: Table, source: Source, data: DataSettings, name: str) -> NDArray[np.float64]:
     """Of a held-out table. None are returned if the column is ignored, and this table has no full one."""
-    if name in table.schema.names("date"):
-        return dict(_input_dates(table))[name]
+    if name in (dates := dict(_input_dates(table))):
+        return dates[name]
     try:
         return read_like(source, table.schema, data, {"order_by": name}).extra["order_by"]
     except InputError:
@@ -56,9 +58,10 @@ def refuse_earlier_files(times: Mapping[str, NDArray[np.float64]], name: str, re
 
 
 def _input_dates(table: Table) -> Iterator[Dates]:
+    """Numbers under a date's name count too: a spreadsheet's serial days, Unix times, or 20210315."""
     columns = zip(table.schema.names("numeric", "date"), table.features.numbers.T, strict=True)
-    dates = table.schema.names("date")
-    return ((name, column) for name, column in columns if name in dates)
+    dates = set(table.schema.names("date"))
+    return ((name, column) for name, column in columns if name in dates or _DATE_NAME.search(name))
 
 
 def _ignored_dates(table: Table, data: DataSettings) -> Iterator[Dates]:
@@ -66,18 +69,18 @@ def _ignored_dates(table: Table, data: DataSettings) -> Iterator[Dates]:
     if not data.ignore:
         return
     for name, first in next(read_batches(data.train, table.schema, data, data.ignore)).kept.items():
-        if _as_dates(first, data) is not None:
+        if _as_dates(name, first, data) is not None:
             cells = [
                 cell for batch in read_batches(data.train, table.schema, data, [name]) for cell in batch.kept[name]
             ]
-            if (dates := _as_dates(cells, data)) is not None:
+            if (dates := _as_dates(name, cells, data)) is not None:
                 yield name, dates[table.rows]
 
 
-def _as_dates(cells: list[str], data: DataSettings) -> NDArray[np.float64] | None:
+def _as_dates(name: str, cells: list[str], data: DataSettings) -> NDArray[np.float64] | None:
     options = ReadOptions(task="regression", missing=data.missing, date_format=data.date_format)
     try:
-        table = read_table({"date": cells, "row": np.arange(len(cells))}, "row", options)
+        table = read_table({name: cells, f"{name} row": np.arange(len(cells))}, -1, options)
     except InputError:
         return None
-    return table.features.numbers[:, 0] if table.schema.names("date") else None
+    return dict(_input_dates(table)).get(name)

@@ -79,7 +79,7 @@ class Dataset:
             return self.seen
         joined = replace(
             table,
-            features=table.features.followed_by(other.features),
+            features=Features.join([table.features, other.features]),
             targets=np.concatenate([table.targets, other.targets]),
             extra={key: np.concatenate([table.extra[key], values]) for key, values in other.extra.items()},
         )

@@ -15,6 +15,7 @@ class RandomSplitter:
 
     classes: NDArray[Any]
     groups: NDArray[Any] | None
+    """Numbered from 0."""
     rng: np.random.Generator
 
     def hold_out(self, rows: Indices, fraction: float) -> tuple[Indices, Indices]:
@@ -40,8 +41,9 @@ class RandomSplitter:
         stratum = np.argsort(np.argsort(np.bincount(classes), kind="stable")).astype(np.uint16)[classes]
         unit_of_row: Indices | slice = slice(None)
         if self.groups is not None:
-            groups, unit_of_row = np.unique(self.groups[rows], return_inverse=True)
-            rarity, stratum = stratum, np.full(len(groups), stratum.max())
+            groups = self.groups[rows].astype(np.intp)
+            ranks = np.cumsum(np.bincount(groups) > 0)
+            unit_of_row, rarity, stratum = ranks[groups] - 1, stratum, np.full(ranks[-1], stratum.max())
             np.minimum.at(stratum, unit_of_row, rarity)  # A group counts as its rarest class.
         line = self.rng.permutation(len(stratum))
         counts = np.bincount(stratum)

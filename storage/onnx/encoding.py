@@ -9,8 +9,8 @@ from onnx import TensorProto
 from bpsearch.model.encoder import Encoder, Levels, NumberScale
 from bpsearch.model.schema import TIME_OF_DAY, Column, Schema
 from bpsearch.storage.onnx.graph import Graph, Value
-from bpsearch.storage.tables import numbers
 from bpsearch.storage.tables.cells import MISSING_WORDS, category, tidy
+from bpsearch.storage.tables.markers import Markers
 
 OUTPUTS = ("prediction", "probabilities")
 
@@ -54,9 +54,8 @@ class Columns:
 
     def _unmarked(self, values: Value) -> Value:
         """With NaN for the user's own markers of a missing cell, such as -999."""
-        for marker in numbers.parse_all(self._schema.missing, "."):
-            if not np.isnan(marker):
-                values = self._g("Where", self._g("Equal", values, marker), np.nan, values)
+        for marker in Markers(self._schema.missing).numbers:
+            values = self._g("Where", self._g("Equal", values, marker), np.nan, values)
         return values
 
     def _codes(self, texts: Value, levels: Levels) -> Value:

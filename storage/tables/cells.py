@@ -6,18 +6,20 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from itertools import chain, compress, count
-from typing import Any, TypeAlias
+from itertools import chain, compress
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bpsearch.model.features import MISSING_CODE
+from bpsearch.model.features import MISSING_CODE, join_codes, positions_of
 
+_SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
 MISSING_WORDS = frozenset(
-    {"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "Null", "null", "NaN", "NAN", "nan", "NaT", r"\N"}
+    {"", "?", "NA", "N/A", "n/a", "<NA>", "NULL", "Null", "null", "NaN", "NAN", "nan", "NaT", r"\N"}
+    | _SPREADSHEET_ERRORS
 )
-_WHOLE_WITH_POINT = re.compile(r"(-?\d+)[.,]0{1,2}")
+_RESPELLED = re.compile(r"^(?:(-?\d+)[.,]0{1,2}|(?ai:true|false))$", re.MULTILINE)
 _NUMBER_TYPES = {int, float, np.float64, np.int64}
 
 
@@ -39,7 +41,7 @@ class Texts:
 
     @classmethod
     def of(cls, values: Sequence[Any]) -> "Texts":
-        positions = _positions(values)
+        positions = positions_of(values)
         codes = np.fromiter(map(positions.__getitem__, values), np.int32, len(values))
         return cls(codes, [value if type(value) is str else spell(value) for value in positions])
 
@@ -47,9 +49,8 @@ class Texts:
     def join(cls, parts: Sequence["Texts"]) -> "Texts":
         if len(parts) == 1:
             return parts[0]
-        positions = _positions(chain.from_iterable(part.levels for part in parts))
-        codes = [part.recode(map(positions.__getitem__, part.levels)) for part in parts]
-        return cls(np.concatenate(codes), list(positions), frozenset().union(*(part.typed for part in parts)))
+        codes, levels = join_codes([(part.codes, part.levels) for part in parts])
+        return cls(codes, levels, frozenset().union(*(part.typed for part in parts)))
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -80,12 +81,12 @@ class Texts:
         distinct.pop(None, None)
         if len(distinct) == len(names):
             return Texts(self.codes, names, self.typed)
-        positions = _positions(distinct) | {None: MISSING_CODE}
+        positions = positions_of(distinct) | {None: MISSING_CODE}
         return Texts(self.recode(map(positions.__getitem__, names)), list(distinct), self.typed)
 
     def sorted(self, key: Callable[[str], Any] = str) -> "Texts":
         levels = sorted(self.levels, key=key)
-        return replace(self, codes=self.recode(map(_positions(levels).__getitem__, self.levels)), levels=levels)
+        return replace(self, codes=self.recode(map(positions_of(levels).__getitem__, self.levels)), levels=levels)
 
     def tolist(self) -> list[str]:
         texts: list[str] = self.spread(self.levels, "", object).tolist()
@@ -94,11 +95,6 @@ class Texts:
 
 Cells: TypeAlias = Texts | NDArray[Any]
 """An array holds integers, floats or `datetime64`."""
-
-
-def _positions(values: Iterable[Any]) -> dict[Any, int]:
-    """Numbers the distinct values in order of appearance."""
-    return dict(zip(dict.fromkeys(values), count()))
 
 
 def cells_of(values: Sequence[Any]) -> Cells:
@@ -126,6 +122,10 @@ def as_texts(cells: Cells) -> Texts:
         return cells
     values, codes = np.unique(cells, return_inverse=True)
     return Texts.spelled(codes.astype(np.int32), list(values)).map(lambda text: text or None)
+
+
+def holds_dates(cells: Cells) -> TypeGuard[NDArray[Any]]:
+    return not isinstance(cells, Texts) and cells.dtype.kind == "M"
 
 
 def is_missing(cells: Cells) -> NDArray[np.bool_]:
@@ -158,9 +158,13 @@ def tidy_all(texts: Sequence[str]) -> list[str]:
 
 def category(text: str) -> str:
     """One spelling for the values that programs write in several ways: `3.0` is `3`, and `TRUE` is `True`."""
-    if whole := _WHOLE_WITH_POINT.fullmatch(text):
-        return whole[1]
-    return text.capitalize() if text.lower() in ("true", "false") else text
+    found = _RESPELLED.fullmatch(text)
+    return (found[1] or text.capitalize()) if found else text
+
+
+def as_categories(cells: Cells) -> Texts:
+    texts = as_texts(cells)
+    return texts.map(category) if _RESPELLED.search("\n".join(texts.levels)) else texts
 
 
 def fold(text: str) -> str:

@@ -150,5 +150,5 @@ def _guess_separator(head: str, expected: Expected) -> str:
             return even > 0.5, matches, even / 2  # Spaces are common within texts.
         return even > 0.5 or (matches > 0 and even > 0), matches, even + (separator == " " and even > 0.5) / 1000
 
-    best = max(SEPARATORS, key=merit)
+    best = max((each for each in SEPARATORS if each in head or each == "\t"), key=merit)
     return best if merit(best) > (False, 0, 0) else "\t"

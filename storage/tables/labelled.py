@@ -14,7 +14,7 @@ from bpsearch.model.features import Features
 from bpsearch.model.schema import Column, Schema
 from bpsearch.storage.phrases import counted
 from bpsearch.storage.tables import limits, roles
-from bpsearch.storage.tables.cells import Cells, Texts, as_texts, is_missing, keeps_digits
+from bpsearch.storage.tables.cells import Cells, Texts, as_categories, as_texts, is_missing, keeps_digits
 from bpsearch.storage.tables.fields import Field, FieldReader
 from bpsearch.storage.tables.grid import Chunk
 
@@ -78,12 +78,13 @@ class Gathered:
 
     def _add(self, chunk: Chunk, target: int, start: int, last: bool) -> NDArray[np.bool_]:
         usable = ~is_missing(self._read(chunk, target).cells)
-        if last and usable[-1:].any() and ends_in_total(self._read, chunk):
+        n_data = len(chunk) - (last and _ends_in_total(chunk, len(self._grid.names)))
+        if n_data < len(chunk):
             usable[-1] = False
             self.notes.append(f"Left out row {chunk.lines[-1]}, which holds totals.")
         for position in self.missing:
             field = self._read(chunk, position)
-            self.missing[position] += int(np.count_nonzero(is_missing(field.cells)))
+            self.missing[position] += int(np.count_nonzero(is_missing(field.cells)[:n_data]))
             if position in self._numeric:
                 values = field.take(usable).values(self._numeric[position])
                 self._stretches[position][start : start + len(values)] = values
@@ -120,7 +121,7 @@ class Gathered:
         if (missing := is_missing(field.cells)).any():
             raise field.fault(missing, f"has no value, but every row needs one for {purpose}.", key)
         if purpose == "group":
-            cells = field.categories().codes if isinstance(field.cells, Texts) else field.cells
+            cells = as_categories(field.cells).sorted().codes if isinstance(field.cells, Texts) else field.cells
             return np.unique(cells, return_inverse=True)[1].astype(np.float64)
         if column is None or column.role not in ("numeric", "date"):
             column = roles.infer_column(field, "numeric" if roles.is_zero_padded(field) else None, date_format)
@@ -142,9 +143,9 @@ def assemble(numbers: NDArray[np.float64], categories: Sequence[Texts]) -> Featu
     return Features(numbers, codes, tuple(tuple(texts.levels) for texts in categories))
 
 
-def ends_in_total(read: FieldReader, chunk: Chunk) -> bool:
+def _ends_in_total(chunk: Chunk, n_columns: int) -> bool:
     """Whether the last row has a word such as `Total` in one of its first columns, where no other row has it."""
-    for position in range(min(3, len(read.grid.names)) if len(chunk) > 3 else 0):
+    for position in range(min(3, n_columns) if len(chunk) > 3 else 0):
         texts = chunk.column(position)
         if isinstance(texts, Texts) and (code := texts.codes[-1]) >= 0 and _TOTAL.fullmatch(texts.levels[code].strip()):
             return bool(texts.counts()[code] == 1)

@@ -1,8 +1,9 @@
 """How large a table may be. Each check runs before the work that it guards."""
 
-import os
 from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from bpsearch.model.errors import InputError
 
@@ -43,11 +44,9 @@ def check_memory(name: str, n_rows: int, n_columns: int) -> None:
         )
 
 
-def memory_bytes() -> float:
-    """The machine's memory, or the container's if that is less. Infinite where the system does not say."""
-    sizes = [float("inf")]
-    with suppress(AttributeError, ValueError, OSError):
-        sizes.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+def memory_bytes() -> int:
+    """The machine's memory, or the container's if that is less."""
+    total = psutil.virtual_memory().total
     with suppress(ValueError, OSError):
-        sizes.append(int(Path("/sys/fs/cgroup/memory.max").read_bytes()))
-    return min(sizes)
+        return min(total, int(Path("/sys/fs/cgroup/memory.max").read_bytes()))
+    return total

@@ -13,10 +13,12 @@ from bpsearch.model.schema import TIME_OF_DAY, Column, Schema
 from bpsearch.storage.phrases import counted, listing
 from bpsearch.storage.tables import dates, targets
 from bpsearch.storage.tables.cells import Texts, as_texts, fold
-from bpsearch.storage.tables.fields import Field, FieldReader, decimal_marks
+from bpsearch.storage.tables.decimals import decimal_marks
+from bpsearch.storage.tables.fields import FieldReader
 from bpsearch.storage.tables.grid import Chunk, Grid
 from bpsearch.storage.tables.labelled import Gathered, Table, assemble
 from bpsearch.storage.tables.layout import Expected
+from bpsearch.storage.tables.markers import Markers
 from bpsearch.storage.tables.options import ReadOptions
 from bpsearch.storage.tables.sources import Source, open_grid
 
@@ -57,7 +59,7 @@ def read_like(source: Source, schema: Schema, options: ReadOptions, extra: Mappi
         purpose: gathered.extra(purpose, gathered.field(at), columns.get(at), options.date_format)
         for purpose, at in extra_at.items()
     }
-    features = gathered.features(_content(gathered.field(at), column) for at, column in columns.items() if at != target)
+    features = gathered.features(gathered.field(at).content(column) for at, column in columns.items() if at != target)
     missing = {column.name: gathered.missing[at] for at, column in columns.items()}
     return Table(grid.name, schema, features, values, extras, gathered.rows, missing, {}, notes)
 
@@ -76,7 +78,7 @@ def read_batches(source: Source, schema: Schema, options: ReadOptions, keep: Seq
         numbers = np.empty((len(chunk), sum(column.role != "categorical" for column in columns.values())), order="F")
         places, categories = iter(numbers.T), []
         for at, column in columns.items():
-            content = _content(read(chunk, at), column)
+            content = read(chunk, at).content(column)
             if isinstance(content, Texts):
                 categories.append(content)
             else:
@@ -163,8 +165,4 @@ def _reader(
     # A file with another separator comes from another program or country, so the training mark says nothing about it.
     alike = grid.separator in (schema.separator, None)
     usual = {at: columns[at].decimal if alike and at in columns else None for at in wanted}
-    return FieldReader(grid, (*schema.missing, *options.missing), decimal_marks(grid, options.decimal, usual))
-
-
-def _content(field: Field, column: Column) -> Texts | NDArray[np.float64]:
-    return field.categories() if column.role == "categorical" else field.values(column)
+    return FieldReader(grid, Markers(schema.missing + options.missing), decimal_marks(grid, options.decimal, usual))

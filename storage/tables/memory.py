@@ -44,16 +44,15 @@ def _from_pandas(frame: Any) -> Grid:
     """Dates in the index follow the columns, unless one of those has their name."""
     n_rows, width = frame.shape
     named = list(frame.columns) != list(range(width))
-    names, dates = list(frame.columns) if named else numbered_names(width), []
+    names = list(frame.columns) if named else numbered_names(width)
+    columns = [series for _, series in frame.items()]
     for level in map(frame.index.get_level_values, range(frame.index.nlevels)):
         name, level = str(level.name or "index"), level.to_timestamp() if hasattr(level, "to_timestamp") else level
         if level.dtype.kind == "M" and fold(name) not in {fold(str(taken)) for taken in names}:
             names.append(name)
-            dates.append(level.to_series())
-    grid = _grid(
-        names, (n_rows, len(names)), lambda at: frame.iloc[:, at] if at < width else dates[at - width], frame.dtypes
-    )
-    return replace(grid, named=named, n_index=len(dates))
+            columns.append(level.to_series())
+    grid = _grid(names, (n_rows, len(names)), columns.__getitem__, frame.dtypes)
+    return replace(grid, named=named, n_index=len(names) - width)
 
 
 def _from_columns(data: Mapping[Any, Any]) -> Grid:

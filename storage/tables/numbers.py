@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from bpsearch.storage.tables.cells import Texts
 
 _NUMBER = re.compile(
     r"(?P<sign>[-+(]?) ?(?P<currency>[A-Z]{0,2}[$€£¥₹₩]|) ?(?P<inner_sign>[-(]?)"
@@ -80,11 +81,8 @@ def parse_all(texts: Sequence[str], decimal: str | None, unit: str = "") -> NDAr
     return np.array([number.value(decimal) if number and number.unit in ("", unit) else np.nan for number in numbers])
 
 
-def decimal_shown(texts: Sequence[str]) -> str | None:
-    """The decimal mark that some texts with a point or comma prove, if they do: `1,5` does and `1,500` does not."""
-    if parse_plain(texts, ".") is not None:  # Then one text settles it.
-        return "." if any(number and len(number.values) == 1 for number in map(parse, texts)) else None
-    numbers = [parse(text.strip()) for text in texts]
-    marks = Counter(mark for number in numbers if number and len(number.values) == 1 for mark in number.values)
-    mostly_numbers = 2 * numbers.count(None) < len(numbers)
-    return marks.most_common(1)[0][0] if marks and mostly_numbers else None
+def parse_levels(texts: Texts, decimal: str | None, unit: str = "") -> NDArray[np.float64]:
+    values = parse_all(texts.levels, decimal, unit)
+    if typed := [at for at, text in enumerate(texts.levels if texts.typed else ()) if text in texts.typed]:
+        values[typed] = parse_all([texts.levels[at] for at in typed], ".")
+    return values

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from bpsearch.model.schema import TIME_OF_DAY, Column
 from bpsearch.storage.phrases import listing
 from bpsearch.storage.tables import dates, numbers
-from bpsearch.storage.tables.cells import Texts, as_texts, fold, is_missing
+from bpsearch.storage.tables.cells import Texts, as_texts, fold, holds_dates, is_missing
 from bpsearch.storage.tables.fields import Field, setting
 
 FEW = 10
@@ -32,7 +32,7 @@ def number_unit(field: Field) -> str | None:
     """The unit, often empty, of a column that holds numbers with at most a few stray words. None for any other."""
     texts = field.cells
     if not isinstance(texts, Texts):
-        return None if texts.dtype.kind == "M" else ""
+        return None if holds_dates(texts) else ""
     if numbers.parse_plain(texts.levels, field.decimal) is not None:
         return ""
     glance = texts.levels[:: len(texts.levels) // 100 + 1]
@@ -72,7 +72,7 @@ def infer_column(field: Field, role: str | None, date_format: str | None) -> Col
 
 
 def _date_format(field: Field, chosen: str | None, required: bool) -> str | None:
-    if not isinstance(field.cells, Texts) and field.cells.dtype.kind == "M":
+    if holds_dates(field.cells):
         return dates.ISO
     texts = as_texts(field.cells)
     if chosen and dates.fitting_formats(texts.levels, [chosen]):
@@ -91,7 +91,7 @@ def _date_format(field: Field, chosen: str | None, required: bool) -> str | None
     rivals = [rival for rival in rivals if rival not in (TIME_OF_DAY, *dates.DIGITS_ONLY) and differ[rival].any()]
     if not rivals:
         return best
-    if pattern := _chronological(texts, [best, *rivals]):
+    if pattern := _evident(texts, [best, *rivals]):
         return pattern
     choices = " or ".join(f'"{pattern}"' for pattern in (best, *rivals))
     raise field.fault(
@@ -101,19 +101,25 @@ def _date_format(field: Field, chosen: str | None, required: bool) -> str | None
     )
 
 
-def _chronological(texts: Texts, formats: Sequence[str]) -> str | None:
-    """The only format under which the rows are in order, provided that it also spans the least time.
+def _evident(texts: Texts, formats: Sequence[str]) -> str | None:
+    """The format that spans the least time, if it alone puts the rows in order or, where none does, fills the month.
 
-    Order alone proves nothing: day-first dates that were sorted as text are in order when read year first.
+    Order alone proves nothing: day-first dates that were sorted as text are in order when read year first. Days from
+    the start of a month to its end would, read as years, have to run from 2005 or earlier to 2029 or later.
     """
-    spans, ordered = {}, []
+    spans, ordered, filling = {}, [], []
     for pattern in formats:
         seconds = texts.spread(dates.parse_all(texts.levels, pattern), np.nan, np.float64)
         seconds = seconds[~np.isnan(seconds)]
         spans[pattern], steps = np.ptp(seconds), np.diff(seconds)
         if np.count_nonzero(steps) >= FEW and (steps.min() >= 0 or steps.max() <= 0):
             ordered.append(pattern)
-    return ordered[0] if ordered == [min(spans, key=spans.__getitem__)] else None
+        moments = seconds.astype("datetime64[s]")
+        days = np.unique((moments.astype("datetime64[D]") - moments.astype("datetime64[M]")).astype(int)) + 1
+        if len(days) > FEW and days[0] <= 5 and days[-1] >= 29:
+            filling.append(pattern)
+    shortest = min(spans, key=spans.__getitem__)
+    return shortest if (ordered or filling) == [shortest] else None
 
 
 def reason_to_ignore(name: str, content: Texts | NDArray[np.float64], is_date: bool, is_first: bool) -> str | None:

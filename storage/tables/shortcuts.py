@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from bpsearch.model.features import MISSING_CODE, Features
 from bpsearch.model.schema import Schema
 from bpsearch.storage.tables import dates, numbers
-from bpsearch.storage.tables.cells import MISSING_WORDS, Texts, category, spell, tidy
+from bpsearch.storage.tables.cells import category, spell, tidy
 from bpsearch.storage.tables.fields import within_range
-from bpsearch.storage.tables.labelled import assemble
 from bpsearch.storage.tables.limits import MAX_MAGNITUDE
+from bpsearch.storage.tables.markers import Markers
 from bpsearch.storage.tables.matching import positional_names, read_batches
 from bpsearch.storage.tables.options import ReadOptions
 from bpsearch.storage.tables.sources import Source
@@ -32,8 +32,8 @@ class _Shortcuts:
         self._numeric = [(each.name, each.date_format) for each in schema.columns if each.role in ("numeric", "date")]
         self._categorical = schema.names("categorical")
         self._names = positional_names(schema)
-        self._words = MISSING_WORDS.union(map(tidy, schema.missing))
-        self._markers = {float(value) for value in numbers.parse_all(schema.missing, ".") if not np.isnan(value)}
+        markers = Markers(schema.missing)
+        self._words, self._markers = markers.words, markers.numbers
         self._picks: dict[int, slice | list[int]] = {}
         if not schema.names("categorical", "date"):
             inputs = set(schema.names("numeric"))
@@ -72,7 +72,7 @@ class _Shortcuts:
             return self.row(dict(zip(self._names[matrix.shape[1]], matrix[0].tolist(), strict=True))) if plain else None
         values = matrix[:, self._picks[matrix.shape[1]]].astype(np.float64, copy=False)
         if self._markers:
-            values = np.where(np.isin(values, list(self._markers)), np.nan, values)
+            values = np.where(np.isin(values, self._markers), np.nan, values)
         return Features(values, np.empty((len(values), 0), np.int32), ()) if within_range(values) else None
 
     def row(self, row: Mapping[str, Any]) -> Features | None:
@@ -117,12 +117,4 @@ def read_features(
     batches = list(read_batches(source, schema, options or ReadOptions()))
     for note in batches[-1].notes:
         tell(note)
-    return _join([batch.features for batch in batches])
-
-
-def _join(parts: list[Features]) -> Features:
-    if len(parts) == 1:
-        return parts[0]
-    columns = range(len(parts[0].levels))
-    categories = [Texts.join([Texts(part.codes[:, at], part.levels[at]) for part in parts]) for at in columns]
-    return assemble(np.concatenate([part.numbers for part in parts]), categories)
+    return Features.join([batch.features for batch in batches])

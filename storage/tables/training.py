@@ -10,10 +10,12 @@ from bpsearch.model.errors import InputError
 from bpsearch.model.schema import Column, Role, Schema, Task
 from bpsearch.storage.tables import roles, targets
 from bpsearch.storage.tables.cells import Cells, Texts, as_texts, fold, is_missing
-from bpsearch.storage.tables.fields import Field, FieldReader, decimal_marks
+from bpsearch.storage.tables.decimals import decimal_marks
+from bpsearch.storage.tables.fields import Field, FieldReader
 from bpsearch.storage.tables.grid import Grid
 from bpsearch.storage.tables.labelled import Gathered, Table
 from bpsearch.storage.tables.layout import Expected
+from bpsearch.storage.tables.markers import Markers
 from bpsearch.storage.tables.options import ReadOptions
 from bpsearch.storage.tables.sources import Source, open_grid
 
@@ -29,7 +31,7 @@ def read_table(source: Source, target: str | int, options: ReadOptions, extra: M
     extra_at = {purpose: grid.require(name, f"data.{purpose}") for purpose, name in extra.items()}
     chosen, reasons = _chosen_roles(grid, options, target_at, extra_at)
     positions = range(len(grid.names))
-    read = FieldReader(grid, options.missing, decimal_marks(grid, options.decimal, dict.fromkeys(positions)))
+    read = FieldReader(grid, Markers(options.missing), decimal_marks(grid, options.decimal, dict.fromkeys(positions)))
     wanted = [at for at in positions if chosen.get(at) != "ignored" or at in extra_at.values()]
     streamed = _plainly_numeric(read, [at for at in wanted if at != extra_at.get("group")], target_at, chosen, options)
     gathered = Gathered(read, target_at, wanted, streamed)
@@ -49,12 +51,13 @@ def read_table(source: Source, target: str | int, options: ReadOptions, extra: M
             field, role = gathered.field(at), chosen.get(at)
             declared = "categorical" if field.name in grid.categorical else None
             column = streamed.get(at) or roles.infer_column(field, role or declared, options.date_format)
-            content = field.categories() if column.role == "categorical" else field.values(column)
+            content = field.content(column)
             if not role and (reason := roles.reason_to_ignore(field.name, content, column.role == "date", at == 0)):
                 reasons[field.name] = reason
                 continue
-            if isinstance(content, Texts) and not (role or declared):
-                notes.extend(roles.doubts_about_categories(field, content))
+            if isinstance(content, Texts):
+                content = content.sorted()
+                notes.extend(() if role or declared else roles.doubts_about_categories(field, content))
             columns[at] = column
             yield content
 

@@ -77,5 +77,5 @@ def test_outputs_return_to_the_targets_units_within_its_range():
 
 
 def test_joined_tables_keep_each_rows_category():
-    joined = categories(["a", "b"]).followed_by(categories(["c", None, "a"]))
+    joined = Features.join([categories(["a", "b"]), categories(["c", None, "a"])])
     assert (joined.levels, joined.codes[:, 0].tolist()) == ((("a", "b", "c"),), [0, 1, 2, -1, 0])

@@ -83,6 +83,14 @@ def test_ordered_splits_hold_out_later_dates(prepare, days, data):
     assert any('split = "random"' in note for note in study.problem.notes) == (not data)
 
 
+@pytest.mark.parametrize(("name", "first"), [("Date", 44_197), ("saleDate", 20_210_101), ("timestamp", 1_600_000_000)])
+@pytest.mark.parametrize("ignored", [False, True])
+def test_dates_saved_as_numbers_order_the_split(prepare, name, first, ignored):
+    numbers = first + np.arange(240) // 10
+    study = prepare(columns() | {"update": numbers, name: numbers}, ignore=[name] * ignored)
+    assert study.problem.split == f"ordered by {name}"
+
+
 def test_a_date_orders_the_split_though_it_is_ignored_or_has_few_values(prepare):
     table = columns() | {"day": np.repeat(DAYS[::48], 48)}
     table["y"][0] = None

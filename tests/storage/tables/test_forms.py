@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 from datetime import date, timedelta
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -93,7 +94,9 @@ FORMS = {
     "empty columns": lambda rows: as_text(rows, end=",,\n"),
     "empty rows": lambda rows: some_lines(as_text(rows), lambda line: line + "\n\n,,,,\n  "),
     "spaces": lambda rows: as_text(rows, "\t").replace("\t", " , "),
-    **{f"missing as {word}": lambda rows, word=word: as_text(rows, blank=word) for word in ("?", "NA", "NULL")},
+    **{
+        f"missing as {word}": lambda rows, word=word: as_text(rows, blank=word) for word in ("?", "NA", "NULL", "#REF!")
+    },
 }
 
 
@@ -105,17 +108,22 @@ def test_text_forms(form, seed, write, request):
     rows = random_rows(seed)
     path = write(FORMS[form](rows))
     table = read_table(path, -1 if form == "no header" or seed > 1 else "y", ReadOptions())
-    if form == "totals":
-        assert len(table) == len(rows)
-        return
     assert_holds(table, rows)
-    np.testing.assert_array_equal(read_features(path, table.schema).numbers, table.features.numbers)
+    if form != "totals":
+        np.testing.assert_array_equal(read_features(path, table.schema).numbers, table.features.numbers)
 
 
 def test_line_breaks_within_cells_may_span_blocks(read, small_blocks):
     table = read("x,note,y\n" + "".join(f'{row},"one\ntwo {row % 3}",{row % 2}\n' for row in range(500)))
     assert table.features.numbers[:, 0].tolist() == list(range(500))
     assert table.features.levels == (("one\ntwo 0", "one\ntwo 1", "one\ntwo 2"),)
+
+
+def test_lines_are_counted_through_blocks_of_every_kind(read, small_blocks):
+    rows = "".join(f'{row},"a\nb",1\n\n' if row % 250 == 249 else f"{row},c,0\n" for row in range(1000))
+    assert read(f"x,z,y\n{rows}" + "\n" * 2000).features.numbers[:, 0].tolist() == list(range(1000))
+    with pytest.raises(InputError, match="line 1310, column 'x': 'oops'"):
+        read(f"x,z,y\n{rows}" + "1,c,0\n" * 300 + "oops,c,0\n")
 
 
 def test_parquet(tmp_path):
@@ -135,6 +143,19 @@ def test_excel(tmp_path):
         assert_holds(read_table(path, "y", ReadOptions(sheet=choice)), rows)
     with pytest.raises(InputError, match="Its sheets are 'Sheet', 'Data'"):
         read_table(path, "y", ReadOptions(sheet="Other"))
+
+
+def test_legacy_excel():
+    table = read_table(Path(__file__).with_name("sales.xls"), "y", ReadOptions())
+    assert_holds(
+        table,
+        [
+            [1234.5, 3, "Genève", date(2020, 1, 31), "no"],
+            [None, -7, "None", date(2021, 2, 1), "yes"],
+            [-0.25, 0, None, date(2020, 12, 24), "no"],
+        ],
+    )
+    assert "Read the sheet 'Data'" in table.notes[0]
 
 
 def test_arff(read):

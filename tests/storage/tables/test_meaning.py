@@ -73,11 +73,18 @@ def test_a_key_settles_each_doubt(read, typed, message, cure, first):
 
 
 @pytest.mark.parametrize("pattern", ["%y-%m-%d", "%y.%m.%d", "%d/%m/%y"])
-def test_the_order_of_the_rows_settles_two_digit_years(read, pattern):
+def test_the_order_or_the_spread_of_the_days_settles_two_digit_years(read, pattern):
     days = [(date(2021, 3, 15) + timedelta(day)).strftime(pattern) for day in range(60)]
-    assert read(table_of(x=days)).schema.columns[0].date_format == pattern
+    for settled in (days, days[::2] + days[1::2]):
+        assert read(table_of(x=settled)).schema.columns[0].date_format == pattern
     with pytest.raises(InputError, match="can be read in two ways"):
-        read(table_of(x=sorted(days) if pattern.startswith("%d") else days[::2] + days[1::2]))
+        read(table_of(x=days[:14:2] + days[1:14:2]))
+
+
+def test_dates_sorted_as_text_settle_nothing(read):
+    days = [(date(2021, 3, 15) + timedelta(day)).strftime("%d/%m/%y") for day in range(60)]
+    with pytest.raises(InputError, match="can be read in two ways"):
+        read(table_of(x=sorted(days)))
 
 
 def test_percentages_are_pointed_out(read):
