@@ -49,8 +49,9 @@ class TrainingSet:
 
     def initialise(self, settings: Hyperparameters, rng: np.random.Generator) -> Network:
         architecture, dtype = self.architecture(settings), self.rows.numbers.dtype
-        parameters = zeros(architecture.layout.size, dtype)
-        tensors = architecture.layout.tensors(parameters)
+        layout = architecture.layout
+        parameters = zeros(layout.size, dtype)
+        tensors = layout.tensors(parameters)
         for name, tensor in tensors.items():
             if name == "input_scale":
                 tensor[...] = 1
@@ -63,15 +64,16 @@ class TrainingSet:
                 d_in = tensors[name.replace("biases", "weights")].shape[1]
                 reach = settings.init_range or math.sqrt(3 / max(d_in, 1))
                 tensor[...] = rng.uniform(-reach, reach, tensor.shape)
-        return Network(architecture, parameters, self._knots(architecture).astype(dtype))
+        return Network(architecture, parameters, self._knots(architecture))
 
     def _knots(self, architecture: Architecture) -> Floats:
-        knots = np.tile(_NO_KNOT * np.arange(1, architecture.bins + 2), (len(architecture.embedded), 1))
+        knots = np.empty((len(architecture.embedded), architecture.bins + 1), self.rows.numbers.dtype)
+        steps = np.arange(architecture.bins + 1)
         for row, column in zip(knots, architecture.embedded, strict=True):
             values, ranks = self._distinct[column]
             if len(values) > len(row):
-                values = values[np.unique(np.searchsorted(ranks, np.linspace(0, 1, len(row))))]
-            row[: len(values)] = values
+                values = values[np.unique(np.searchsorted(ranks, steps / architecture.bins))]
+            row[: len(values)], row[len(values) :] = values, _NO_KNOT * (steps[len(values) :] + 1)
         return knots
 
     @cached_property

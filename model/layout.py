@@ -17,6 +17,7 @@ from bpsearch.model.record import Record
 Floats = NDArray[np.floating[Any]]
 
 D_EMBEDDING = 4
+"""The kernels handle an embedding as one vector of four."""
 MAX_ONE_HOT = 16
 """A categorical column with more levels is embedded."""
 ALIGNMENT = 16
@@ -81,7 +82,7 @@ class Layout:
         tables = [
             self._add(f"category{i}", (n, D_EMBEDDING)) if n > MAX_ONE_HOT else -1 for i, n in enumerate(a.levels)
         ]
-        self.runs = (0, biases[0], scale, pieces, self.size)
+        self.runs = np.array([0, biases[0], scale, pieces, self.size], np.intp)
         self.layers = cache(self._layers)
         self.categories = np.array(list(zip(positions, tables, strict=False)), CATEGORY)
 

@@ -12,11 +12,11 @@ from bpsearch.model.kernels.passes import NOISE_WINDOWS
 from bpsearch.model.kernels.records import Backward, Plan, Update, code
 from bpsearch.model.kernels.training import run_epochs
 from bpsearch.model.kernels.workspace import CAPACITY, Workspace
-from bpsearch.model.layout import ALIGNMENT, zeros
+from bpsearch.model.layout import ALIGNMENT, Floats, zeros
 from bpsearch.model.network import Network
 from bpsearch.model.stop import Stop
 
-RUN_RATES = (1.0, 1.0, 10.0, 3.0)
+RUN_RATES = np.array([1.0, 1.0, 10.0, 3.0])
 """Times the learning rate, for weights, biases, the input scale and embeddings."""
 _BLOWN_UP = 1e6  # No useful network on scaled inputs has a weight, or a mean loss, this large.
 
@@ -50,27 +50,26 @@ def train(
     """
     if network.architecture.classifies and settings.loss == "squared":
         guide = "squared"  # Its outputs do not sum to 1, so the right class's alone says too little.
-    stop, n, dtype = stop or Stop(), len(rows.targets), network.parameters.dtype
+    stop, n = stop or Stop(), len(rows.targets)
     plan = _plan(settings, n, guide if len(validation.targets) else None, last_epoch, rng, stop)
-    parameters, kept = (zeros(len(network.parameters), dtype) for _ in range(2))
-    parameters[:] = network.parameters
-    losses = np.zeros((plan.last_epoch + 1, 2))
+    back, update, parameters = _state(network, settings, n, rng)
+    kept, losses = zeros(len(parameters), parameters.dtype), np.zeros((plan.last_epoch + 1, 2))
     with np.errstate(all="ignore"):  # Uncompiled, NumPy would warn of the overflow that is reported below.
         epochs, kept_epoch = run_epochs(
             *Workspace(network.architecture, network.knots).open(plan.capacity),
-            _backward(network, settings, plan.batch_size, rng),
-            _update(network, settings, n_steps=settings.epochs * math.ceil(n / plan.batch_size)),
+            back,
+            update,
             plan,
             parameters,
             rows,
             validation,
-            np.arange(max(n, len(validation.targets)))[None].repeat(2, axis=0),
+            np.empty((2, max(n, len(validation.targets))), np.intp),
             losses,
             kept,
         )
-        losses = losses[1 : epochs + 1] / [split.weights.sum(dtype=float) or 1 for split in (rows, validation)]
     stop.check()
-    if not (losses[-1, 0] < _BLOWN_UP and np.isfinite(losses[-1, 1]) and np.abs(parameters).max() < _BLOWN_UP):
+    losses = losses[1 : epochs + 1] / [float(split.weights.sum()) or 1 for split in (rows, validation)]
+    if not (losses[-1, 0] < _BLOWN_UP and math.isfinite(losses[-1, 1]) and np.abs(parameters).max() < _BLOWN_UP):
         raise Diverged(f"diverged by epoch {epochs} at learning rate {settings.learning_rate:.3g}")
     return Trained(replace(network, parameters=kept), kept_epoch, losses)
 
@@ -96,29 +95,27 @@ def _plan(
     )
 
 
-def _backward(network: Network, settings: Hyperparameters, batch_size: int, rng: np.random.Generator) -> Backward:
-    a, dtype = network.architecture, network.parameters.dtype
-    noise = zeros(batch_size * max(a.units) + NOISE_WINDOWS * ALIGNMENT if settings.dropout and a.units else 0, dtype)
-    noise[:] = (rng.random(len(noise), np.float32) >= settings.dropout) / (1 - settings.dropout)
-    return Backward(
-        gradient=zeros(a.layout.size, dtype),
-        transposed=zeros(max(math.prod(slot.shape) for slot in a.layout.slots.values()), dtype),
-        ones=np.ones(batch_size, dtype),
-        noise=noise,
-        smoothing=settings.label_smoothing,
-    )
-
-
-def _update(network: Network, settings: Hyperparameters, n_steps: int) -> Update:
-    layout, dtype = network.architecture.layout, network.parameters.dtype
-    return Update(
+def _state(
+    network: Network, settings: Hyperparameters, n: int, rng: np.random.Generator
+) -> tuple[Backward, Update, Floats]:
+    """The buffers of one training, and the parameters for it to change."""
+    a, size, dtype = network.architecture, len(network.parameters), network.parameters.dtype
+    parameters, gradient, transposed, sums, square_sums, average = zeros(6 * size, dtype).reshape(6, size)
+    parameters[:] = network.parameters
+    noise = parameters[:0]
+    if settings.dropout and a.units:
+        noise = zeros(min(settings.batch_size, n) * max(a.units) + NOISE_WINDOWS * ALIGNMENT, dtype)
+        np.divide(rng.random(len(noise), np.float32) >= settings.dropout, dtype.type(1 - settings.dropout), out=noise)
+    update = Update(
         optimiser=code(settings.optimiser, Optimiser),
         momentum=settings.momentum,
         weight_decay=settings.weight_decay,
-        runs=np.array(layout.runs, np.intp),
-        run_rates=np.array(RUN_RATES),
-        mean=zeros(layout.size, dtype),
-        mean_square=zeros(layout.size, dtype),
-        average=zeros(layout.size if settings.averaging else 0, dtype),
-        average_steps=max(1.0, settings.averaging * n_steps),
+        runs=a.layout.runs,
+        run_rates=RUN_RATES,
+        sums=sums,
+        square_sums=square_sums,
+        counts=np.zeros(2),
+        average=average if settings.averaging else average[:0],
+        average_steps=max(1.0, settings.averaging * settings.epochs * math.ceil(n / settings.batch_size)),
     )
+    return Backward(gradient, transposed, noise, settings.label_smoothing), update, parameters

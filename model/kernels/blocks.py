@@ -1,61 +1,58 @@
 """What a hidden layer does after its matrix product.
 
-Each function turns `z` into the layer's output, and overwrites `z` with the slope of that output with respect to it.
-The backward pass is then the same for every activation and block: multiply by the slope.
+It turns `z` into the layer's output, and overwrites `z` with the slope of that output with respect to it. The backward
+pass is then the same for every activation and block: multiply by the slope.
 """
 
+from typing import Any
+
+import numpy as np
+
 from bpsearch.model.kernels.functions import sigmoid, tanh
-from bpsearch.model.kernels.jit import kernel
-from bpsearch.model.kernels.records import ONE, RELU, SIGMOID, SILU, TANH, ZERO
+from bpsearch.model.kernels.jit import inlined, kernel
+from bpsearch.model.kernels.matrices import view
+from bpsearch.model.kernels.records import GATED, MAXOUT, RELU, SIGMOID, TANH
+from bpsearch.model.kernels.simd import spans
 from bpsearch.model.layout import Floats
 
 
-@kernel
-def activate(activation: int, z: Floats, out: Floats) -> None:
+@inlined
+def activate(activation: int, z: Any) -> tuple[Any, Any]:
+    """The value and its slope."""
+    if activation == RELU:
+        return np.where(z < 0, 0, z), z > 0  # This way round, NaN passes through.
+    if activation == TANH:
+        y = tanh(z)
+        return y, 1 - y * y
+    s = sigmoid(z)
     if activation == SIGMOID:
-        for i in range(len(z)):
-            y = sigmoid(z[i])
-            out[i], z[i] = y, y * (ONE - y)
-    elif activation == TANH:
-        for i in range(len(z)):
-            y = tanh(z[i])
-            out[i], z[i] = y, ONE - y * y
-    elif activation == RELU:
-        for i in range(len(z)):
-            slope = ONE if z[i] > ZERO else ZERO
-            out[i], z[i] = z[i] * slope, slope  # A product passes NaN on, where `max` would hide it.
-    elif activation == SILU:
-        for i in range(len(z)):
-            s = sigmoid(z[i])
-            y = z[i] * s
-            out[i], z[i] = y, s + y * (ONE - s)
+        return s, s * (1 - s)
+    return z * s, s + z * s * (1 - s)
 
 
 @kernel
-def gate(slope: Floats, second: Floats, out: Floats) -> None:
-    """Multiply the activated first branch by the linear second one."""
-    for i in range(len(out)):
-        first = out[i]
-        out[i], slope[i], second[i] = first * second[i], slope[i] * second[i], first
+def hidden_units(block: int, activation: int, z: Floats, out: Floats, noise: Floats) -> None:
+    """`z` has a row for each branch. `noise` holds dropout's factors, or nothing."""
+    first, second = z[0], z[-1]
+    for i in spans(out):
+        if block == MAXOUT:  # The larger of two linear branches alone gets the gradient.
+            second_slope = second[i] > first[i]
+            y, slope = np.where(second_slope, second[i], first[i]), 1 - second_slope
+        else:
+            y, slope = activate(activation, first[i])
+            second_slope = y
+        if block == GATED:  # The activated first branch times the linear second one.
+            y, slope = y * second[i], slope * second[i]
+        if len(noise):
+            y, slope, second_slope = y * noise[i], slope * noise[i], second_slope * noise[i]
+        out[i], first[i] = y, slope
+        if len(z) == 2:
+            second[i] = second_slope
 
 
-@kernel
-def maxout(first: Floats, second: Floats, out: Floats) -> None:
-    """The larger of two linear branches, which alone gets the gradient."""
-    for i in range(len(out)):
-        share = ONE if first[i] >= second[i] else ZERO
-        out[i], first[i], second[i] = first[i] * share + second[i] * (ONE - share), share, ONE - share
-
-
-@kernel
+@inlined
 def add_shared_columns(source: Floats, out: Floats) -> None:
     """The skip connection, in either direction. Between layers of unequal width it joins the units that both have."""
     for i in range(len(out)):
-        for j in range(min(source.shape[1], out.shape[1])):
-            out[i, j] += source[i, j]
-
-
-@kernel
-def multiply(out: Floats, factors: Floats) -> None:
-    for i in range(len(out)):
-        out[i] *= factors[i]
+        for j in spans(view(out, 0, (min(source.shape[1], out.shape[1]),))):
+            out[i][j] += source[i][j]

@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 
 from bpsearch.model.encoder import Rows
 from bpsearch.model.kernels.jit import inlined, kernel, stage
-from bpsearch.model.kernels.matrices import copy, fill, view
-from bpsearch.model.kernels.records import ONE, ZERO, Inputs, Net
+from bpsearch.model.kernels.matrices import clear, copy, view
+from bpsearch.model.kernels.records import Inputs, Net
+from bpsearch.model.kernels.simd import four_from, spans
 from bpsearch.model.layout import D_EMBEDDING, Floats
 
 
@@ -25,13 +26,10 @@ def sum_rises(inputs: Inputs, parameters: Floats) -> None:
     """Bring `inputs.at_knots` up to date with `parameters`."""
     size = inputs.knots.shape[1] * D_EMBEDDING
     for column in range(len(inputs.embedded)):
-        rises = view(parameters, inputs.pieces + column * size, (size // D_EMBEDDING, D_EMBEDDING))
-        values = view(inputs.at_knots, column * size, rises.shape)
-        for e in range(D_EMBEDDING):
-            total = ZERO
-            for knot in range(len(rises)):
-                total += rises[knot, e]
-                values[knot, e] = total
+        rises, values = view(parameters, inputs.pieces + column * size, (size,)), inputs.at_knots[column * size :]
+        total = values[four_from(0)] = rises[four_from(0)]
+        for knot in range(D_EMBEDDING, size, D_EMBEDDING):
+            total = values[four_from(knot)] = total + rises[four_from(knot)]
 
 
 @stage
@@ -39,30 +37,27 @@ def embed(net: Net, inputs: Inputs, parameters: Floats, rows: Rows, batch: NDArr
     n, d_in, n_numbers, n_knots = len(batch), net.layers[0].d_in, rows.numbers.shape[1], inputs.knots.shape[1]
     x = view(net.scratch, 0, (n, d_in))
     if len(inputs.categories):
-        fill(view(x, 0, (n * d_in,)), ZERO)
+        clear(view(x, 0, (n * d_in,)))
     for i in range(n):
-        copy(view(rows.numbers, batch[i] * n_numbers, (n_numbers,)), view(x, i * d_in, (n_numbers,)))
+        copy(rows.numbers[batch[i]], view(x, i * d_in, (n_numbers,)))
         for column in range(len(inputs.categories)):
             category, level = inputs.categories[column], rows.codes[batch[i], column]
             if level >= 0 and category.table < 0:
-                x[i, category.position + level] = ONE
+                x[i, category.position + level] = 1
             elif level >= 0:
-                table = view(parameters, category.table + level * D_EMBEDDING, (D_EMBEDDING,))
-                copy(table, view(x, i * d_in + category.position, (D_EMBEDDING,)))
+                x[i][four_from(category.position)] = parameters[four_from(category.table + level * D_EMBEDDING)]
     for column in range(len(inputs.embedded)):
         positions = view(inputs.positions, column * n, (n,))
-        _locate(inputs, column, x, positions)
+        _locate(inputs.knots[column], x, inputs.embedded[column], positions)
         for i in range(n):
-            piece, along = _split(positions[i], n_knots)
-            ends = view(inputs.at_knots, (column * n_knots + piece) * D_EMBEDDING, (2, D_EMBEDDING))
-            out = view(x, i * d_in + n_numbers + column * D_EMBEDDING, (D_EMBEDDING,))
-            for e in range(D_EMBEDDING):
-                out[e] = ends[0, e] + along * (ends[1, e] - ends[0, e])
+            low, high, along = _ends(column, positions[i], n_knots)
+            start = inputs.at_knots[low]
+            x[i][four_from(n_numbers + column * D_EMBEDDING)] = start + along * (inputs.at_knots[high] - start)
     if inputs.scale >= 0:
         scale, scaled = view(parameters, inputs.scale, (d_in,)), view(net.scratch, net.layers[0].x, (n, d_in))
         for i in range(n):
-            for j in range(d_in):
-                scaled[i, j] = x[i, j] * scale[j]
+            for j in spans(x):
+                scaled[i][j] = x[i][j] * scale[j]
 
 
 @kernel
@@ -72,52 +67,53 @@ def embed_backward(
     """The first layer's input holds its own gradient by now."""
     n, d_in, n_numbers, n_knots = len(batch), net.layers[0].d_in, rows.numbers.shape[1], inputs.knots.shape[1]
     x, dx = view(net.scratch, 0, (n, d_in)), view(net.scratch, net.layers[0].x, (n, d_in))
-    fill(gradient[inputs.scale if inputs.scale >= 0 else inputs.pieces :], ZERO)
+    clear(gradient[inputs.scale if inputs.scale >= 0 else inputs.pieces :])
     if inputs.scale >= 0:
         scale, d_scale = view(parameters, inputs.scale, (d_in,)), view(gradient, inputs.scale, (d_in,))
-        for i in range(n):
-            for j in range(d_in):
-                d_scale[j] += dx[i, j] * x[i, j]
-                dx[i, j] *= scale[j]
+        for j in spans(x):
+            total, factor = d_scale[j], scale[j]
+            for i in range(n):
+                total += dx[i][j] * x[i][j]
+                dx[i][j] *= factor
+            d_scale[j] = total
     for column in range(len(inputs.categories)):
         category = inputs.categories[column]
         for i in range(n if category.table >= 0 else 0):
             level = rows.codes[batch[i], column]
-            for e in range(D_EMBEDDING if level >= 0 else 0):
-                gradient[category.table + level * D_EMBEDDING + e] += dx[i, category.position + e]
+            if level >= 0:
+                gradient[four_from(category.table + level * D_EMBEDDING)] += dx[i][four_from(category.position)]
+    d_rises, size = gradient[inputs.pieces :], n_knots * D_EMBEDDING
     for column in range(len(inputs.embedded)):
-        positions = view(inputs.positions, column * n, (n,))
-        d_rises = view(gradient, inputs.pieces + column * n_knots * D_EMBEDDING, (n_knots, D_EMBEDDING))
         for i in range(n):
-            piece, along = _split(positions[i], n_knots)
-            d_ends = view(d_rises, piece * D_EMBEDDING, (2, D_EMBEDDING))
-            d_out = view(dx, i * d_in + n_numbers + column * D_EMBEDDING, (D_EMBEDDING,))
-            for e in range(D_EMBEDDING):
-                d_ends[0, e] += (ONE - along) * d_out[e]
-                d_ends[1, e] += along * d_out[e]
-        for e in range(D_EMBEDDING):  # A rise lifts its own knot and all later ones.
-            total = ZERO
-            for knot in range(n_knots - 1, -1, -1):
-                total += d_rises[knot, e]
-                d_rises[knot, e] = total
+            low, high, along = _ends(column, inputs.positions[column * n + i], n_knots)
+            d_out = dx[i][four_from(n_numbers + column * D_EMBEDDING)]
+            d_rises[low] += d_out - along * d_out
+            d_rises[high] += along * d_out
+        last = (column + 1) * size - D_EMBEDDING
+        later = d_rises[four_from(last)]
+        for knot in range(last - D_EMBEDDING, last - size, -D_EMBEDDING):  # A rise lifts its knot and all later ones.
+            later = d_rises[four_from(knot)] = later + d_rises[four_from(knot)]
 
 
 @kernel
-def _locate(inputs: Inputs, column: int, x: Floats, positions: Floats) -> None:
+def _locate(knots: Floats, x: Floats, column: int, positions: Floats) -> None:
     """How many pieces lie below each value, with the fraction of its own. Unlike a search, this has no branches."""
-    values = view(inputs.positions, len(inputs.embedded) * len(x), (len(x),))
-    for i in range(len(x)):
-        values[i], positions[i] = x[i, inputs.embedded[column]], ZERO
-    for piece in range(inputs.knots.shape[1] - 1):
-        low = inputs.knots[column, piece]
-        slope = ONE / (inputs.knots[column, piece + 1] - low)
-        for i in range(len(x)):
-            along = (values[i] - low) * slope
-            along = along if along > ZERO else ZERO
-            positions[i] += along if along < ONE else ONE
+    for row in range(len(x)):
+        positions[row] = x[row, column]
+    for i in spans(positions):
+        values, below = positions[i], np.zeros_like(positions[i])
+        low, high = below + knots[0], below + knots[-1]
+        for k in range(1, len(knots) - 1):
+            beyond = values > knots[k]
+            low, below = np.where(beyond, knots[k], low), np.where(beyond, below + 1, below)
+            high = np.where(values > knots[-k - 1], high, knots[-k - 1])
+        along = (values - low) / (high - low)
+        positions[i] = below + np.where(along > 0, np.where(along < 1, along, 1), 0)  # Never NaN, as it is an index.
 
 
 @inlined
-def _split(position: Any, n_knots: int) -> tuple[int, Any]:
+def _ends(column: int, position: Any, n_knots: int) -> tuple[Any, Any, Any]:
+    """The embeddings at the two ends of a value's piece, and how far along the piece it lies."""
     piece = min(int(position), n_knots - 2)
-    return piece, position - np.float32(piece)
+    low = (column * n_knots + piece) * D_EMBEDDING
+    return four_from(low), four_from(low + D_EMBEDDING), position - np.float32(piece)

@@ -13,8 +13,8 @@ from numba.core import caching, codegen, event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Fusing a multiply with an add is the only liberty taken: NaN and infinity stay visible, and a vector loop gives the
-# same bits as its scalar remainder. NumPy's error model lets loops with a division vectorise.
+# Fusing a multiply with an add is the only liberty taken: NaN and infinity stay visible. NumPy's error model
+# spares each division a test for zero.
 OPTIONS = {"fastmath": {"contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
 # Inner kernels allocate nothing, so they can do without atomic reference counts, which would dominate small batches.
 INNER_OPTIONS = OPTIONS | {"_nrt": False, "no_cpython_wrapper": True}
@@ -22,7 +22,7 @@ INNER_OPTIONS = OPTIONS | {"_nrt": False, "no_cpython_wrapper": True}
 # Numba names cache files after the function, and watches only its own file, not those of its callees. It also numbers
 # them without a lock, so two kinds of processor that share an install could each load the other's code.
 _MODEL = Path(__file__).parents[1]
-_SOURCES = [*sorted(_MODEL.glob("kernels/*.py")), _MODEL / "encoder.py", _MODEL / "layout.py"]
+_SOURCES = [*sorted(_MODEL.glob("kernels/**/*.py")), _MODEL / "encoder.py", _MODEL / "layout.py"]
 _TARGET = f"{numba.__version__} {numba.config.CPU_FEATURES} {codegen.get_host_cpu_features()}".encode()
 _DIGEST = hashlib.sha256(_TARGET + b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
 
@@ -53,13 +53,8 @@ def stage(function: F) -> F:
 
 
 def inlined(function: F) -> F:
-    """Compile a small function into its callers, so that their loops vectorise."""
+    """Compile a small function into its callers, so that vectors stay in registers."""
     return cast(F, numba.njit(forceinline=True, **INNER_OPTIONS)(function))
-
-
-def approximate(function: F) -> F:
-    """Compile a kernel that may divide by a square root with the processor's estimate, refined to nearly float32."""
-    return cast(F, numba.njit(**INNER_OPTIONS | {"fastmath": {"contract", "arcp", "afn"}})(function))
 
 
 def entry(function: F) -> F:

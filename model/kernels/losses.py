@@ -13,33 +13,33 @@ from bpsearch.model.encoder import Rows
 from bpsearch.model.kernels.functions import exp, sigmoid
 from bpsearch.model.kernels.jit import inlined, stage
 from bpsearch.model.kernels.matrices import view
-from bpsearch.model.kernels.records import ABSOLUTE, LOG, ONE, SQUARED, ZERO, Net
+from bpsearch.model.kernels.records import ABSOLUTE, LOG, SQUARED, Net
+from bpsearch.model.kernels.simd import spans
 from bpsearch.model.layout import Floats
 
 
 @stage
-def output_units(net: Net, z: Floats) -> None:
-    """Turn `z` into `y` in place."""
-    flat = view(z, 0, (z.size,))
+def output_units(net: Net, z: Floats, y: Floats) -> None:
+    """`z` is used up. No loop over rows works in place, where each row would wait for the last one's store."""
+    flat_z, flat_y = view(z, 0, (z.size,)), view(y, 0, (y.size,))
     if net.loss == LOG:
         for i in range(len(z)):
             top = z[i, 0]
-            for k in range(z.shape[1]):
-                top = z[i, k] if z[i, k] > top else top
-            for k in range(z.shape[1]):
-                z[i, k] -= top
-        for i in range(len(flat)):
-            flat[i] = exp(flat[i])
+            for k in spans(z):
+                top = max(top, np.max(z[i][k]))
+            for k in spans(z):
+                y[i][k] = z[i][k] - top
+        for k in spans(flat_z):
+            flat_z[k] = exp(flat_y[k])
         for i in range(len(z)):
-            total = ZERO
-            for k in range(z.shape[1]):
-                total += z[i, k]
-            share = ONE / total
-            for k in range(z.shape[1]):
-                z[i, k] *= share
-    elif net.classifies:
-        for i in range(len(flat)):
-            flat[i] = sigmoid(flat[i])
+            total = z.dtype.type(0)
+            for k in spans(z):
+                total += np.sum(z[i][k])
+            for k in spans(z):
+                y[i][k] = z[i][k] / total
+    else:
+        for k in spans(flat_z):
+            flat_y[k] = sigmoid(flat_z[k]) if net.classifies else flat_z[k]
 
 
 @stage
@@ -49,16 +49,14 @@ def total_loss(loss: int, classifies: bool, y: Floats, rows: Rows, batch: NDArra
         return _log_loss(y, rows, batch)
     total = np.float64(0)
     for i in range(len(batch)):
-        target = rows.targets[batch[i]]
-        if loss == ABSOLUTE:
-            value = abs(y[i, 0] - target)
-        elif classifies:
-            value = ONE - y[i, int(target)] - y[i, int(target)]
-            for k in range(y.shape[1]):
-                value += y[i, k] * y[i, k]
+        target, weight = rows.targets[batch[i]], np.float64(rows.weights[batch[i]])
+        if classifies:
+            for k in spans(y):
+                error = y[i][k] - (k == target)
+                total += weight * np.sum(error * error)
         else:
-            value = (y[i, 0] - target) * (y[i, 0] - target)
-        total += np.float64(value) * rows.weights[batch[i]]
+            size = abs(y[i, 0] - target)
+            total += weight * (size if loss == ABSOLUTE else size * size)
     return float(total / 2 if loss == SQUARED else total)
 
 
@@ -74,20 +72,15 @@ def _log_loss(y: Floats, rows: Rows, batch: NDArray[np.intp]) -> float:
 
 
 @stage
-def output_deltas(net: Net, smoothing: float, y: Floats, rows: Rows, batch: NDArray[np.intp]) -> None:
-    """Overwrite `y` with the derivative of the batch's mean loss by `z`."""
-    real = y.dtype.type
-    floor, peak, share = real(smoothing / y.shape[1]), real(1 - smoothing), real(1 / len(batch))
+def output_deltas(net: Net, smoothing: float, y: Floats, rows: Rows, batch: NDArray[np.intp], dz: Floats) -> None:
+    """The derivative of the batch's mean loss by `z`."""
+    floor, peak, share = smoothing / y.shape[1], 1 - smoothing, y.dtype.type(1 / len(batch))
     for i in range(len(batch)):
         target, weight = rows.targets[batch[i]], rows.weights[batch[i]] * share
-        if net.loss == LOG:
-            right = y[i, int(target)]
-            for k in range(y.shape[1]):
-                y[i, k] = weight * (y[i, k] - floor)
-            y[i, int(target)] = weight * (right - floor - peak)
-        elif net.classifies:
-            for k in range(y.shape[1]):
-                t = floor + (peak if k == int(target) else ZERO)
-                y[i, k] = weight * (y[i, k] - t) * y[i, k] * (ONE - y[i, k])
+        if net.classifies:
+            for k in spans(y):
+                output = y[i][k]
+                delta = weight * (output - np.where(k == target, floor + peak, floor))
+                dz[i][k] = delta if net.loss == LOG else delta * output * (1 - output)
         else:
-            y[i, 0] = weight * (np.sign(y[i, 0] - target) if net.loss == ABSOLUTE else y[i, 0] - target)
+            dz[i, 0] = weight * (np.sign(y[i, 0] - target) if net.loss == ABSOLUTE else y[i, 0] - target)

@@ -8,12 +8,13 @@ from math import prod
 from typing import Any
 
 import numba
+import numpy as np
 from numpy.typing import NDArray
 
-from bpsearch.model.kernels import simd
-from bpsearch.model.kernels.jit import inlined, specialised
-from bpsearch.model.kernels.simd import TILE_ROWS, TILE_VECTORS, copy_tile, prefetch, product_tile, transpose_tile
-from bpsearch.model.layout import ALIGNMENT, Floats
+from bpsearch.model.kernels.jit import inlined, specialised, stage
+from bpsearch.model.kernels.simd import registers, spans, tiles
+from bpsearch.model.kernels.simd.tiles import TILE_ROWS, TILE_VECTORS, product_tile, transpose_tile
+from bpsearch.model.layout import Floats
 
 _BLOCK = 65_536  # Numbers of the left factor that stay in cache while the columns of the right one go by.
 
@@ -23,15 +24,20 @@ def _uncompiled_view(buffer: NDArray[Any], offset: int, shape: tuple[int, ...]) 
     return buffer.reshape(-1)[offset : offset + prod(shape)].reshape(shape)
 
 
-view = _uncompiled_view if numba.config.DISABLE_JIT else simd.view
+view = _uncompiled_view if numba.config.DISABLE_JIT else tiles.view
 
 
 def _tiled_product(a: Any, b: Any, out: Any, start: Any) -> Any:
-    lanes = simd.lanes(out.dtype)
+    lanes = registers.lanes(out.dtype)
     wide = lanes * TILE_VECTORS
 
     def tiled(a: Floats, b: Floats, out: Floats, start: Floats | None) -> None:
         n, d = out.shape
+        if start is None and len(b) == 1:  # With one term to a sum, setting up a tile would be most of its work.
+            for i in range(n):
+                for k in spans(out):
+                    out[i][k] = a[i, 0] * b[0][k]
+            return
         # A few rows left over go one at a time; more are worth a tile that is not full.
         tall, full = n - n % TILE_ROWS if n % TILE_ROWS <= 2 else n, d - d % wide
         block = max(_BLOCK // (a.shape[1] + 1) // TILE_ROWS, 2) * TILE_ROWS if a.size > _BLOCK else n + 1
@@ -59,7 +65,7 @@ def product(a: Floats, b: Floats, out: Floats, start: Floats | None) -> None:
 
 
 def _tiled_transpose(a: Any, out: Any) -> Any:
-    lanes = simd.lanes(out.dtype)
+    lanes = registers.lanes(out.dtype)
 
     def tiled(a: Floats, out: Floats) -> None:
         for i in range(0, a.shape[0], lanes):
@@ -74,37 +80,31 @@ def transpose(a: Floats, out: Floats) -> None:
     out[:] = a.T
 
 
-def _vector_copy(source: Any, out: Any) -> Any:
-    lanes = simd.lanes(out.dtype)
-
-    def vectors(source: Floats, out: Floats) -> None:
-        for j in range(0, len(out), lanes):
-            copy_tile(view(source, 0, (1, len(out))), view(out, 0, (1, len(out))), j)
-
-    return vectors
-
-
-@specialised(_vector_copy)
-def copy(source: Floats, out: Floats) -> None:
-    out[:] = source
+@stage
+def product_by_transpose(a: Floats, b: Floats, out: Floats, adds: bool, spare: Floats) -> None:
+    """`out = a @ b.T`, or `out += a @ b.T`."""
+    if len(a) == 1:  # Transposing pays only when several rows share it.
+        for i in range(len(b)):
+            total = out[0, i] if adds else out.dtype.type(0)
+            for k in spans(a):
+                total += np.sum(a[0][k] * b[i][k])
+            out[0, i] = total
+        return
+    transposed = view(spare, 0, (b.shape[1], b.shape[0]))
+    transpose(b, transposed)
+    if adds:
+        product(a, transposed, out, out)
+    else:
+        product(a, transposed, out, None)
 
 
 @inlined
-def fill(out: Floats, value: Any) -> None:
-    for i in range(len(out)):
-        out[i] = value
+def copy(source: Floats, out: Floats) -> None:
+    for i in spans(out):
+        out[i] = source[i]
 
 
-def _prefetching(array: Any, row: Any) -> Any:
-    def lines(array: NDArray[Any], row: int) -> None:
-        width = array.strides[0] // array.itemsize
-        for j in range(0, min(width, 8 * ALIGNMENT), ALIGNMENT):  # The processor spots a longer run by itself.
-            prefetch(array, row * width + j)
-        prefetch(array, row * width + width - 1)
-
-    return lines
-
-
-@specialised(_prefetching)
-def fetch_ahead(array: NDArray[Any], row: int) -> None:
-    """A hint that this row will soon be read, which NumPy has no use for."""
+@inlined
+def clear(out: Floats) -> None:
+    for i in spans(out):
+        out[i] = 0

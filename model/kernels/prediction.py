@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from bpsearch.model.encoder import Rows
 from bpsearch.model.kernels.inputs import embed, sum_rises
 from bpsearch.model.kernels.jit import entry
-from bpsearch.model.kernels.matrices import view
+from bpsearch.model.kernels.matrices import copy, view
 from bpsearch.model.kernels.passes import forward
 from bpsearch.model.kernels.records import Inputs, Net
 from bpsearch.model.layout import Floats
@@ -22,7 +22,7 @@ def predict_rows(
         n = min(len(batch), len(out) - start)
         embed(net, inputs, parameters, rows, view(batch, 0, (n,)))
         forward(net, parameters, n, view(parameters, 0, (0,)), start)
+        size = (n * out.shape[1],)
+        copy(view(net.scratch, net.layers[-1].out, size), view(out, start * out.shape[1], size))
         for i in range(n):
             batch[i] += n
-            for k in range(out.shape[1]):
-                out[start + i, k] = net.scratch[net.layers[-1].z + i * out.shape[1] + k]

@@ -1,5 +1,6 @@
 """What the kernels are handed. A choice travels as its position in the `Literal` that lists the choices."""
 
+from functools import cache
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -14,10 +15,8 @@ LOG, SQUARED, ABSOLUTE = range(len(get_args(Loss)))
 ADAMW, SGD = range(len(get_args(Optimiser)))
 CONSTANT, EXPONENTIAL, COSINE = range(len(get_args(Schedule)))
 
-# A bare Python number would turn float32 arithmetic into float64. These are exact in both.
-ZERO, ONE, TWO = (np.float32(value) for value in (0, 1, 2))
 
-
+@cache
 def code(choice: str, choices: Any) -> int:
     return get_args(choices).index(choice)
 
@@ -48,7 +47,6 @@ class Backward(NamedTuple):
 
     gradient: Floats
     transposed: Floats
-    ones: Floats
     noise: Floats  # A pool of dropout factors; empty for no dropout.
     smoothing: float
 
@@ -59,8 +57,9 @@ class Update(NamedTuple):
     weight_decay: float
     runs: NDArray[np.intp]
     run_rates: NDArray[np.float64]
-    mean: Floats  # Of the gradient.
-    mean_square: Floats
+    sums: Floats  # Of past gradients, each decayed by its age.
+    square_sums: Floats
+    counts: NDArray[np.float64]  # The total weight of the terms in each of those.
     average: Floats  # Of the parameters; empty for no averaging.
     average_steps: float
 

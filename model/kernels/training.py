@@ -9,7 +9,7 @@ from bpsearch.model.encoder import Rows
 from bpsearch.model.kernels.inputs import embed, embed_backward, sum_rises
 from bpsearch.model.kernels.jit import entry, kernel
 from bpsearch.model.kernels.losses import output_deltas, total_loss
-from bpsearch.model.kernels.matrices import copy, fetch_ahead, view
+from bpsearch.model.kernels.matrices import copy, view
 from bpsearch.model.kernels.optimisers import apply_gradient, rate_at
 from bpsearch.model.kernels.passes import backward, forward
 from bpsearch.model.kernels.records import Backward, Inputs, Net, Plan, Update
@@ -36,10 +36,12 @@ def run_epochs(
 ) -> tuple[int, int]:
     """Train, leave the parameters to keep in `kept`, and return the number of epochs run and the epoch kept.
 
-    `order` has two rows that count from 0, of which the first gets shuffled. `losses[epoch]` gets the summed training
+    `order` is room for two orders of the rows. `losses[epoch]` gets the summed training
     and validation losses, where epoch 0 is the untrained network. A loss that is not finite ends the loop.
     """
     shuffled, in_order = order[0, : len(train.targets)], order[1]
+    for i in range(order.shape[1]):
+        order[0, i] = order[1, i] = i
     scored = update.average if len(update.average) else parameters
     state, best, best_epoch = plan.seed, np.inf, 0
     for epoch in range(plan.last_epoch + 1):
@@ -83,18 +85,14 @@ def _pass(
         if plan.stop[0]:
             break
         n, step = min(size, n_rows - i * size), max(epoch - 1, 0) * n_batches + i
-        batch, y = view(order, i * size, (n,)), view(net.scratch, net.layers[-1].z, (n, net.layers[-1].d_out))
+        batch, y = view(order, i * size, (n,)), view(net.scratch, net.layers[-1].out, (n, net.layers[-1].d_out))
         if epoch or i == 0:
             sum_rises(inputs, parameters)
         embed(net, inputs, parameters, rows, batch)
-        for upcoming in range((i + 1) * size, min((i + 2) * size, n_rows)):  # Shuffled rows are rarely in cache.
-            fetch_ahead(rows.numbers, order[upcoming])
-            fetch_ahead(rows.targets, order[upcoming])
-            fetch_ahead(rows.weights, order[upcoming])
         forward(net, parameters, n, noise, step)
         loss += total_loss(net.loss, net.classifies, y, rows, batch)
         if epoch:
-            output_deltas(net, back.smoothing, y, rows, batch)
+            output_deltas(net, back.smoothing, y, rows, batch, view(net.scratch, net.layers[-1].z, y.shape))
             backward(net, back, parameters, n, learns_inputs)
             if learns_inputs:
                 embed_backward(net, inputs, parameters, rows, batch, back.gradient)

@@ -18,7 +18,7 @@ class Workspace:
         self._n_outputs = a.n_outputs
         self._layers = layout.layers
         self._choices = code(a.activation, Activation), code(a.block, Block), code(a.loss, Loss), a.classifies
-        _, _, scale, pieces, _ = layout.runs
+        _, _, scale, pieces, _ = layout.runs.tolist()
         self._knots = knots
         self._inputs = np.array(a.embedded, np.intp), knots, layout.categories, scale if a.input_scale else -1, pieces
 

@@ -198,6 +198,16 @@ def test_float32_outputs_match_the_naive_pass_on_odd_shapes_and_in_any_batch():
             assert np.array_equal(network.outputs(Rows(*(array[-n:] for array in data.rows))), outputs[-n:])
 
 
+def test_an_embedding_stays_within_its_knots_whatever_the_value():
+    data = training_set("regression", dtype=np.float32)
+    network = data.initialise(Hyperparameters(loss="squared", embedding="piecewise"), np.random.default_rng(0))
+    rows = Rows(*(array[:4].copy() for array in data.rows))
+    rows.numbers[:3] = np.array([[np.nan], [np.inf], [-np.inf]])
+    outputs = network.outputs(rows)
+    assert not np.isfinite(outputs[:3]).any()
+    assert outputs[3] == network.outputs(data.rows)[3]
+
+
 @pytest.mark.parametrize("activation", ["sigmoid", "tanh", "silu"])
 def test_smooth_activations_are_accurate_to_float32(activation):
     architecture = Architecture(
