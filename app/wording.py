@@ -93,6 +93,7 @@ def headline(trials: list[Row], seconds: float) -> str:
 class ScoreRow(NamedTuple):
     name: str
     model: str
+    trial: int | None
     n_parameters: int | None
     validation: str
     test: str
@@ -110,9 +111,10 @@ def score_rows(summary: Row, trials: list[Row]) -> Iterator[ScoreRow]:
         elif row["trial"] is None:
             model = counted(row["n_networks"], "network")
         else:
-            model = f"{layers(units[row['trial']])} (trial {row['trial']})"
+            model = layers(units[row["trial"]])
         bounds = interval(row.get("test_low"), row.get("test_high"), show)
-        yield ScoreRow(name, model, row.get("n_parameters"), show(row["validation"]), show(row.get("test")), bounds)
+        scores = show(row["validation"]), show(row.get("test")), bounds
+        yield ScoreRow(name, model, row.get("trial"), row.get("n_parameters"), *scores)
 
 
 def standard_error(trial: Row) -> float:

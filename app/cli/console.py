@@ -36,7 +36,9 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]], figures:
 
 def _aligned(column: Sequence[Any], numeric: bool) -> list[str]:
     """Numbers go to the right."""
-    texts = [plain(" ".join(text.split())) for text in map(cells_like(column), column)]
-    width, numeric = max(map(cell_len, texts)), numeric or any(isinstance(value, int | float) for value in column)
-    gaps = [" " * (width - cell_len(text)) for text in texts]
-    return [gap + text if numeric else text + gap for gap, text in zip(gaps, texts, strict=True)]
+    show = cells_like(column)
+    texts = [text if text.isprintable() else plain(" ".join(text.split())) for text in map(show, column)]
+    widths = [len(text) if text.isascii() else cell_len(text) for text in texts]
+    most, numeric = max(widths), numeric or any(isinstance(value, int | float) for value in column)
+    pad = str.rjust if numeric else str.ljust
+    return [pad(text, len(text) + most - width) for text, width in zip(texts, widths, strict=True)]
