@@ -1,6 +1,5 @@
 """Where networks are trained."""
 
-import os
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Protocol
 
@@ -40,7 +39,3 @@ class Threads:
     def close(self) -> None:
         self._stop.set()
         self._pool.shutdown(cancel_futures=True)
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

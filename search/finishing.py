@@ -14,17 +14,15 @@ from bpsearch.search.findings import column_importance, decision_map, describe_e
 from bpsearch.search.ledger import Ledger
 from bpsearch.search.preparation import Preparation
 from bpsearch.search.refitting import Key, Refitter
-from bpsearch.search.workload import Workload
 from bpsearch.storage.database.records import Pick, Trial
-from bpsearch.storage.database.writer import StudyWriter
 from bpsearch.storage.model_file import model_to_bytes
 
 
 class Finisher:
-    def __init__(self, study: Preparation, workload: Workload, ledger: Ledger, workers: int) -> None:
-        self._study, self._workload, self._ledger = study, workload, ledger
+    def __init__(self, study: Preparation, ledger: Ledger) -> None:
+        self._study, self._ledger = study, ledger
         self._objective, self._test = study.problem.objective, study.dataset.test
-        self._refitter = Refitter(study, ledger, workers)
+        self._refitter = Refitter(study, ledger)
 
     def seconds_needed(self) -> float:
         """An estimate from the picks' own training times, which the time budget sets aside."""
@@ -33,7 +31,7 @@ class Finisher:
         scoring = sum(network.seconds / network.epochs for network in members) * sizes["test"] / sizes["train"] / 2
         return self._refitter.seconds_needed() + scoring
 
-    def finish(self, writer: StudyWriter, stop: Stop, refit: bool = True) -> None:
+    def finish(self, stop: Stop, refit: bool = True) -> None:
         refitted = self._refitter.refit(stop) if refit else {}
         findings: dict[str, Any] = {"baseline": self._baseline()}
         results: dict[str, dict[str, Any]] = {}
@@ -52,7 +50,7 @@ class Finisher:
             with suppress(Stopped):  # The test scores are worth keeping without these.
                 findings["columns"] = self._column_importance(best[0], stop)
                 findings["map"] = decision_map(best[1], self._study.dataset.seen, stop)
-        writer.finish(self._ledger.picks, results, findings)
+        self._ledger.writer.finish(self._ledger.picks, results, findings)
 
     def _model(self, pick: Pick, refitted: dict[Key, Member]) -> Model:
         members = [
@@ -63,7 +61,7 @@ class Finisher:
 
     def _member(self, key: Key) -> Member:
         trial, position = self._ledger.trials[key[0]], key[1]
-        encoder = self._workload.folds[trial.networks[position].fold, trial.settings.scaling].training.encoder
+        encoder = self._ledger.workload.folds[trial.networks[position].fold, trial.settings.scaling].training.encoder
         return Member(self._ledger.leaders.weights[trial.number][position].network, encoder, 1.0)
 
     def _outcome(self, pick: Pick, model: Model, stop: Stop) -> Outcome:

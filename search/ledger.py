@@ -12,7 +12,7 @@ from bpsearch.storage.database.writer import StudyWriter
 
 class Ledger:
     def __init__(self, writer: StudyWriter, workload: Workload, tolerance: float | None) -> None:
-        self._writer, self._data = writer, workload.sample
+        self.writer, self.workload, self._data = writer, workload, workload.sample
         self.picker = Picker(workload.objective, workload.truths, tolerance)
         self.trials, weights = writer.load()
         output_bytes = len(workload.truths[0].targets) * (4 * self._data.n_classes or 8)
@@ -41,7 +41,7 @@ class Ledger:
         )
         if contends := self.leaders.admit(trial, [network.weights for network in networks]):
             self.picks = self.picker.choose(self.leaders)
-        self._writer.add_trial(trial, networks, list(self.leaders.weights), self.picks if contends else None)
+        self.writer.add_trial(trial, networks, list(self.leaders.weights), self.picks if contends else None)
         self.trials.append(trial)
         for listener in self.listeners:
             listener(trial)

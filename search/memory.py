@@ -15,9 +15,9 @@ _SIZES = ("units", "hidden_layers", "batch_size")
 _COPIES_IN_TRAINING = 8  # Parameters at the start, now and at the best epoch; their gradient, moments and average.
 
 
-def check_memory(study: Preparation, workers: int) -> None:
+def check_memory(study: Preparation) -> None:
     """A rough count of float32 numbers, with the largest network that the user's `[space]` insists on."""
-    problem, space, search = study.problem, study.space, study.settings.search
+    problem, space, search, workers = study.problem, study.space, study.settings.search, study.workers
     sizes, n_columns = problem.sizes, len(problem.table.columns)
     most = {name: _insisted(space.dimensions[name], search.sampler) for name in _SIZES if name in space.dimensions}
     shapes = space.stated["shapes"].grid() if "shapes" in space.stated else [[most["units"]] * most["hidden_layers"]]

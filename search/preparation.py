@@ -1,5 +1,6 @@
 """A study that has been read and checked, with nothing trained or written yet."""
 
+import os
 from typing import Any
 
 from bpsearch.search.dataset import Dataset
@@ -12,7 +13,12 @@ from bpsearch.search.space import Space
 class Preparation:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self.workers = settings.search.workers or usable_cores()
         self.dataset = Dataset(settings)
         self.problem = settle_problem(settings, self.dataset)
         self.space = Space(settings, self.problem.objective, self.problem.sizes["train"])
         self.identity: dict[str, Any] = identify(settings, self.dataset, self.problem, self.space)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

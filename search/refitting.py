@@ -23,8 +23,8 @@ Key = tuple[int, int]
 
 
 class Refitter:
-    def __init__(self, study: Preparation, ledger: Ledger, workers: int) -> None:
-        self._study, self._ledger, self._workers = study, ledger, workers
+    def __init__(self, study: Preparation, ledger: Ledger) -> None:
+        self._study, self._ledger = study, ledger
 
     def applies_to(self, pick: Pick) -> bool:
         """By default, where the latest rows would otherwise go unused, or one fold's network would stand alone."""
@@ -38,7 +38,7 @@ class Refitter:
     def seconds_needed(self) -> float:
         sizes, trials = self._study.problem.sizes, self._ledger.trials
         seconds = [trials[t].networks[p].seconds * (1 + sizes["validation"] / sizes["train"]) for t, p in self._keys()]
-        return max([sum(seconds) / self._workers, *seconds])
+        return max([sum(seconds) / self._study.workers, *seconds])
 
     def refit(self, stop: Stop) -> dict[Key, Member]:
         """A network that diverges, or outgrows `max_parameters`, is left out."""
@@ -49,7 +49,7 @@ class Refitter:
 
         keys = self._keys()
         data = [rows(self._ledger.trials[number].settings.scaling) for number, _ in keys]
-        with ThreadPoolExecutor(self._workers) as pool:
+        with ThreadPoolExecutor(self._study.workers) as pool:
             try:
                 members = list(pool.map(self._again, keys, data, [stop] * len(keys)))
             except BaseException:

@@ -9,7 +9,7 @@ from bpsearch.model.errors import BPSearchError, InputError
 from bpsearch.model.kernels.jit import on_first_compile
 from bpsearch.model.stop import Stop, Stopped
 from bpsearch.search.budget import Budget
-from bpsearch.search.executors import Executor, Threads, usable_cores
+from bpsearch.search.executors import Executor, Threads
 from bpsearch.search.finishing import Finisher
 from bpsearch.search.identity import check_same, describe_settings, library_versions
 from bpsearch.search.interrupts import deferred_interrupts, stop_after
@@ -35,9 +35,8 @@ def run_study(settings: Settings, observer: Observer, *, restart: bool = False, 
 
     On KeyboardInterrupt, the study is left ready to export or resume, and the interrupt is raised again.
     """
-    workers = settings.search.workers or usable_cores()
     study = Preparation(settings)
-    check_memory(study, workers)
+    check_memory(study)
     observer.prepared(study.problem)
     with ExitStack() as stack:
         stack.enter_context(quiet_optuna())
@@ -47,7 +46,7 @@ def run_study(settings: Settings, observer: Observer, *, restart: bool = False, 
             # The first trial shows up an impossible space, before anything is written.
             Sampler(settings, study.space, workload.training_sets).ask(0)
             load_kernels()
-        executor = stack.enter_context(closing(_executor(workload, workers, scheduler, observer)))
+        executor = stack.enter_context(closing(_executor(workload, study.workers, scheduler, observer)))
         database = stack.enter_context(Database(settings.database, create=True))
         stack.enter_context(study_lock(database, settings.name))
         stack.callback(_checkpoint, database, observer)
@@ -57,9 +56,8 @@ def run_study(settings: Settings, observer: Observer, *, restart: bool = False, 
         convert = partial(for_dashboard, study.space)
         mirror.mend("maximize" if workload.objective.sign < 0 else "minimize", ledger.trials, convert)
         ledger.listeners += [partial(mirror.add, convert=convert), lambda trial: observer.stored(trial, ledger.picks)]
-        finisher = Finisher(study, workload, ledger, workers)
         with deferred_interrupts() as stop:
-            _search_and_finish(study, workload, writer, ledger, executor, finisher, observer, stop)
+            _search_and_finish(study, ledger, executor, observer, stop)
 
 
 def _executor(workload: Workload, workers: int, scheduler: str | None, observer: Observer) -> Executor:
@@ -97,19 +95,11 @@ def _start_or_resume(
     return StudyWriter(database, create_study(database, name, encoders, **row))
 
 
-def _search_and_finish(
-    study: Preparation,
-    workload: Workload,
-    writer: StudyWriter,
-    ledger: Ledger,
-    executor: Executor,
-    finisher: Finisher,
-    observer: Observer,
-    stop: Stop,
-) -> None:
-    settings, before = study.settings, writer.progress()
+def _search_and_finish(study: Preparation, ledger: Ledger, executor: Executor, observer: Observer, stop: Stop) -> None:
+    settings, writer, finisher = study.settings, ledger.writer, Finisher(study, ledger)
+    before = writer.progress()
     described, n_trials = describe_settings(settings, study.space), len(ledger.trials)
-    sampler = Sampler(settings, study.space, workload.training_sets)
+    sampler = Sampler(settings, study.space, ledger.workload.training_sets)
     for trial in ledger.trials:
         sampler.tell(trial)
     budget = Budget(*settings.search.budget, before["seconds"], finisher.seconds_needed)
@@ -121,12 +111,12 @@ def _search_and_finish(
             search(settings, sampler, executor, ledger, budget, stop)
         if len(ledger.trials) > n_trials or before["state"] != "finished" or before["settings"] != described:
             used = max(budget.elapsed, budget.seconds) if budget.is_out_of_time(ledger) else budget.elapsed
-            finisher.finish(writer, stop)
+            finisher.finish(stop)
             writer.mark("interrupted" if stop.flag[0] else "finished", seconds=used, settings=described)
     except (Stopped, KeyboardInterrupt):
         writer.mark("interrupted", seconds=budget.elapsed, settings=described)
         with suppress(Stopped), stop_after(_GRACE_SECONDS) as soon:
-            finisher.finish(writer, soon, refit=False)
+            finisher.finish(soon, refit=False)
         raise
     if not ledger.picks:
         raise InputError(

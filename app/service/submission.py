@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from bpsearch.model.errors import InputError
-from bpsearch.search.executors import usable_cores
+from bpsearch.search.preparation import usable_cores
 from bpsearch.search.settings import FOLDS
 from bpsearch.search.study_file import TABLE_KEYS, load_settings
 from bpsearch.service.limits import Limits, Refusal
