@@ -24,7 +24,7 @@ try:
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 except ImportError as error:
-    raise ImportError("The estimators need scikit-learn 1.6 or later: pip install scikit-learn") from error
+    raise ImportError("The estimators need scikit-learn 1.9 or later: pip install scikit-learn") from error
 
 DEFAULT_TRIALS = 20
 """Counted and not timed, since scikit-learn expects two fits to give the same model."""
