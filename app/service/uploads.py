@@ -13,10 +13,12 @@ import sqlalchemy as sa
 
 from bpsearch.model.errors import InputError
 from bpsearch.search.study_file import TABLE_KEYS
+from bpsearch.storage.database import schema
 from bpsearch.storage.database.connection import Database
 from bpsearch.storage.files import expanded, replacing
 
 _STORED = re.compile(r"upload-[0-9a-f]{32}")
+_SCHEMA = f"SELECT relnamespace::regnamespace::text FROM pg_class WHERE oid = '{schema.queue.name}'::regclass"
 
 
 def uploads_folder(url: sa.URL) -> Path:
@@ -37,6 +39,9 @@ class Uploads:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.folder = uploads_folder(database.url).resolve()
+        if not database.path:  # Each schema has its own queue, and `sweep` knows only one.
+            with database.reading() as connection:
+                self.folder /= quote(connection.exec_driver_sql(_SCHEMA).scalar_one(), safe="")
         try:
             self.folder.mkdir(0o700, parents=True, exist_ok=True)
         except OSError as error:

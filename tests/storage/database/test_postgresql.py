@@ -11,6 +11,7 @@ from bpsearch.model.errors import BPSearchError, InputError
 from bpsearch.search.observer import Observer
 from bpsearch.search.runner import run_study
 from bpsearch.search.study_file import load_settings
+from bpsearch.service.uploads import Uploads
 from bpsearch.storage.database.connection import Database, locate
 from bpsearch.storage.database.locks import running, study_lock
 from bpsearch.storage.database.results import Results
@@ -89,11 +90,13 @@ def test_a_lock_outlasts_the_servers_patience_with_idle_sessions(new_database):
         assert connection.exec_driver_sql("SHOW idle_session_timeout").scalar() == "0"
 
 
-def test_each_schema_has_its_own_studies(new_database, execute):
+def test_each_schema_has_its_own_studies_and_uploads(tmp_path, monkeypatch, new_database, execute):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     address = new_database()
     execute(address, "CREATE SCHEMA one; CREATE SCHEMA two")
     one, two = (Database(locate(f"{address}?options=-c search_path={name}"), create=True) for name in ("one", "two"))
     with one, two, study_lock(one, "study"):
+        assert Uploads(one).folder != Uploads(two).folder
         assert not running(two, ["study"])
         with study_lock(two, "study"):
             assert running(two, ["study", "other"]) == {"study"}
