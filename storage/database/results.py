@@ -57,8 +57,9 @@ class Results:
     def study(self, name: str | None = None) -> Study:
         """The name may be left out where the database holds one study."""
         names = self._names()
-        chosen = names[0] if name is None and len(names) == 1 else name
-        if chosen and (rows := self._with_states(schema.studies.select().filter_by(name=chosen), "name", [chosen])):
+        if name is None and len(names) == 1:
+            name = names[0]
+        if name in names and (rows := self._with_states(schema.studies.select().filter_by(name=name), "name", [name])):
             return Study(self.database, rows[0])
         held = f"It holds: {', '.join(names)}." if names else "It holds no study yet."
         if name is None:
