@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from bpsearch.model.kernels.jit import inlined, specialised, stage
 from bpsearch.model.kernels.simd import registers, spans, tiles
 from bpsearch.model.kernels.simd.tiles import TILE_ROWS, TILE_VECTORS, product_tile, transpose_tile
-from bpsearch.model.layout import Floats
+from bpsearch.model.layout import ALIGNMENT, Floats
 
 _BLOCK = 65_536  # Numbers of the left factor that stay in cache while the columns of the right one go by.
 
@@ -82,20 +82,26 @@ def transpose(a: Floats, out: Floats) -> None:
 
 @stage
 def product_by_transpose(a: Floats, b: Floats, out: Floats, adds: bool, spare: Floats) -> None:
-    """`out = a @ b.T`, or `out += a @ b.T`."""
-    if len(a) == 1:  # Transposing pays only when several rows share it.
-        for i in range(len(b)):
+    """`out = a @ b.T`, or `out += a @ b.T`, transposing as little as can be. `spare` is at least as large as `b`."""
+    (n, k), d = a.shape, len(b)
+    if n == 1:
+        for i in range(d):
             total = out[0, i] if adds else out.dtype.type(0)
-            for k in spans(a):
-                total += np.sum(a[0][k] * b[i][k])
+            for j in spans(a):
+                total += np.sum(a[0][j] * b[i][j])
             out[0, i] = total
-        return
-    transposed = view(spare, 0, (b.shape[1], b.shape[0]))
-    transpose(b, transposed)
-    if adds:
-        product(a, transposed, out, out)
+    elif n * (k + d) < k * d and n % ALIGNMENT == 0 and not adds:
+        a_transposed, out_transposed = view(spare, 0, (k, n)), view(spare, k * n, (d, n))
+        transpose(a, a_transposed)
+        product(b, a_transposed, out_transposed, None)
+        transpose(out_transposed, out)
     else:
-        product(a, transposed, out, None)
+        b_transposed = view(spare, 0, (k, d))
+        transpose(b, b_transposed)
+        if adds:
+            product(a, b_transposed, out, out)
+        else:
+            product(a, b_transposed, out, None)
 
 
 @inlined

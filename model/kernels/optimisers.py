@@ -19,6 +19,7 @@ BETA2 = 0.95
 EPSILON = 1e-8
 # Added to every gradient. Values that only decay would end as denormal numbers, which are slow on many processors.
 _TRICKLE = 1e-20
+_FEWEST_SAMPLES, _LONGEST_STRIDE = 16, 8
 
 
 @stage
@@ -30,7 +31,7 @@ def rate_at(plan: Plan, epoch: int, progress: float) -> float:
 
 
 @stage
-def apply_gradient(update: Update, parameters: Floats, gradient: Floats, rate: float, step: int) -> None:
+def apply_gradient(update: Update, parameters: Floats, gradient: Floats, rate: float) -> None:
     b, counts, adaptive = update.momentum, update.counts, update.optimiser == ADAMW
     counts[0], counts[1] = b * counts[0] + 1, BETA2 * counts[1] + 1
     to_means = math.sqrt(counts[1]) / counts[0] if adaptive else 1.0
@@ -46,6 +47,13 @@ def apply_gradient(update: Update, parameters: Floats, gradient: Floats, rate: f
                 squares = v[i] = BETA2 * v[i] + (slope * slope + EPSILON * EPSILON)
                 change = change * inverse_root(squares)
             p[i] = kept * before - r * change
-    average, share = update.average, 1 / min(step + 1, update.average_steps)
-    for i in spans(average):
-        average[i] += share * (parameters[i] - average[i])
+
+
+@stage
+def update_average(update: Update, parameters: Floats, step: int) -> None:
+    """Neighbouring steps differ little, so a long average takes in only some of them."""
+    average, stride = update.average, min(int(update.average_steps) // _FEWEST_SAMPLES + 1, _LONGEST_STRIDE)
+    if step % stride == 0:
+        share = stride / min(step + stride, update.average_steps)
+        for i in spans(average):
+            average[i] += share * (parameters[i] - average[i])

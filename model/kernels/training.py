@@ -10,7 +10,7 @@ from bpsearch.model.kernels.inputs import embed, embed_backward, sum_rises
 from bpsearch.model.kernels.jit import entry, kernel
 from bpsearch.model.kernels.losses import output_deltas, total_loss
 from bpsearch.model.kernels.matrices import copy, view
-from bpsearch.model.kernels.optimisers import apply_gradient, rate_at
+from bpsearch.model.kernels.optimisers import apply_gradient, rate_at, update_average
 from bpsearch.model.kernels.passes import backward, forward
 from bpsearch.model.kernels.records import Backward, Inputs, Net, Plan, Update
 from bpsearch.model.layout import Floats
@@ -97,7 +97,8 @@ def _pass(
             if learns_inputs:
                 embed_backward(net, inputs, parameters, rows, batch, back.gradient)
             rate = rate_at(plan, epoch - 1, (step + 0.5) / (plan.epochs * n_batches))
-            apply_gradient(update, parameters, back.gradient, rate, step)
+            apply_gradient(update, parameters, back.gradient, rate)
+            update_average(update, parameters, step)
         elif plan.guide >= 0:
             guide += total_loss(plan.guide, net.classifies, y, rows, batch)
     return loss, guide

@@ -75,6 +75,26 @@ def test_gradients_match_central_differences(task, loss, units):
         assert_matches_central_differences(network, found, lambda t, a=a, s=smoothing: naive.loss(a, t, data.rows, s))
 
 
+@pytest.mark.parametrize("block", ["residual", "gated"])
+@pytest.mark.parametrize("n", [1, 16])
+def test_gradients_match_on_batches_much_narrower_than_the_layers(n, block):
+    data = training_set("multiclass")
+    data = TrainingSet(data.encoder, Rows(*(array[:n] for array in data.rows)), data.n_classes)
+    network = data.initialise(Hyperparameters(units=(37, 45), activation="tanh", block=block), np.random.default_rng(0))
+    found = gradient(data, network)
+    assert_matches_central_differences(network, found, lambda t: naive.loss(network.architecture, t, data.rows))
+
+
+def test_a_long_average_is_near_the_average_of_every_step():
+    data, steps = training_set("regression"), 200
+    settings = Hyperparameters(loss="squared", batch_size=1000, epochs=steps, averaging=0.5, learning_rate=0.01)
+    plain, expected = settings.model_copy(update={"averaging": 0}), 0
+    for t in range(1, steps + 1):
+        expected += (fit(data, plain, last_epoch=t).network.parameters - expected) / min(t, 100)
+    last, averaged = (fit(data, each).network.parameters for each in (plain, settings))
+    assert np.linalg.norm(averaged - expected) < 0.2 * np.linalg.norm(last - expected)
+
+
 @pytest.mark.parametrize("block", ["plain", "residual", "gated", "maxout"])
 def test_dropout_masks_the_forward_and_backward_passes_alike(block):
     data = training_set("regression")
