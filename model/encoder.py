@@ -1,5 +1,6 @@
 """Turns a table's values into what a network reads. Fitted on training rows only, then frozen; any value encodes."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from itertools import repeat
 from typing import NamedTuple, Self
@@ -7,6 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from bpsearch.model.cores import usable_cores
 from bpsearch.model.features import Features
 from bpsearch.model.hyperparameters import Scaling
 from bpsearch.model.layout import MAX_ONE_HOT, Floats
@@ -22,6 +24,7 @@ PERIODS = (DAY, 7 * DAY, 365.2425 * DAY)
 _SAMPLE = 100_000  # Rows that settle a centre and a spread well enough.
 _QUARTILES = np.array([0.25, 0.5, 0.75])
 _CHUNK = 1 << 17  # Cells encoded at a time, so that the float64 copy stays in cache.
+_THREADED = 1 << 23  # From this many cells, threads repay their start.
 _FAR = 1e9  # Scaled values are cut off here, well short of overflowing float32 in a layer.
 
 
@@ -124,10 +127,18 @@ class Encoder(Record):
         n = len(features if rows is None else rows)
         numbers = np.empty((n, self.n_numbers), dtype)
         step = _CHUNK // (len(self.numbers) + 1) + 1
-        for start in range(0, n, step):
+
+        def fill(start: int) -> None:
             part = slice(start, start + step)
             raw = np.array(features.numbers[part if rows is None else rows[part]], order="C")
             encode_numbers(raw, self._steps, self.squash, self._extras, numbers[part])
+
+        if numbers.size < _THREADED:
+            for start in range(0, n, step):
+                fill(start)
+        else:
+            with ThreadPoolExecutor(min(usable_cores(), 4)) as pool:
+                list(pool.map(fill, range(0, n, step)))
         codes = np.empty((n, len(self.categories)), np.int32)
         for j, (levels, names) in enumerate(zip(self.categories, features.levels, strict=True)):
             codes[:, j] = levels.encode(features.codes[:, j] if rows is None else features.codes[rows, j], names)

@@ -1,8 +1,8 @@
 """A study that has been read and checked, with nothing trained or written yet."""
 
-import os
 from typing import Any
 
+from bpsearch.model.cores import usable_cores
 from bpsearch.search.dataset import Dataset
 from bpsearch.search.identity import identify
 from bpsearch.search.problem import settle_problem
@@ -18,7 +18,3 @@ class Preparation:
         self.problem = settle_problem(settings, self.dataset)
         self.space = Space(settings, self.problem.objective, self.problem.sizes["train"])
         self.identity: dict[str, Any] = identify(settings, self.dataset, self.problem, self.space)
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Any
 
+from bpsearch.model.cores import usable_cores
 from bpsearch.model.errors import InputError
-from bpsearch.search.preparation import usable_cores
 from bpsearch.search.settings import FOLDS
 from bpsearch.search.study_file import TABLE_KEYS, load_settings
 from bpsearch.service.limits import Limits, Refusal

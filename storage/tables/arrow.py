@@ -50,6 +50,11 @@ def parse_block(
     return None
 
 
+def release_memory() -> None:
+    """Arrow would keep the memory of parsed blocks for the rest of the study."""
+    pa.default_memory_pool().release_unused()
+
+
 def _has_odd_quotes(block: str, separator: str) -> bool:
     """One that is left open, or that opens after a space or before one."""
     return (

@@ -5,7 +5,6 @@ many times faster and to the same result, on threads that work a few blocks ahea
 """
 
 import csv
-import os
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -16,6 +15,7 @@ from io import StringIO
 from itertools import chain, islice, pairwise
 from typing import TYPE_CHECKING
 
+from bpsearch.model.cores import usable_cores
 from bpsearch.model.errors import InputError
 from bpsearch.storage.tables import limits
 from bpsearch.storage.tables.grid import Chunk, Grid, NumberHints
@@ -31,7 +31,7 @@ SEPARATORS = "\t;|, "
 """Ties go to the earlier, which is the less likely to be part of a cell."""
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
 _END = "\ue000end"
-_THREADS = min(os.cpu_count() or 1, 4)
+_THREADS = min(usable_cores(), 4)
 
 
 def open_delimited(file: TextFile, options: ReadOptions, expected: Expected) -> Grid:
@@ -54,7 +54,7 @@ def open_delimited(file: TextFile, options: ReadOptions, expected: Expected) -> 
 
 
 def _rest(scanner: "_Scanner", layout: Layout, hints: NumberHints, options: ReadOptions) -> Iterator[Chunk]:
-    from bpsearch.storage.tables.arrow import parse_block
+    from bpsearch.storage.tables.arrow import parse_block, release_memory
 
     started: deque[Future[Chunk | None]] = deque()
     with ThreadPoolExecutor(_THREADS) as pool:
@@ -71,6 +71,7 @@ def _rest(scanner: "_Scanner", layout: Layout, hints: NumberHints, options: Read
             else:
                 started.clear()  # An open quote takes in the blocks ahead.
                 yield layout.chunk(scanner.rows(block), scanner.at_end)
+    release_memory()
 
 
 class _Scanner:

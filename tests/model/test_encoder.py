@@ -22,6 +22,14 @@ def fit(features, role="numeric", scaling="standard", n=None):
     return Encoder.fit(schema, features, np.arange(len(features)), np.arange(n or len(features)), scaling)
 
 
+def test_threads_encode_a_large_table_alike(monkeypatch):
+    features = numbers(np.arange(200_000))
+    encoder, rows = fit(features), np.arange(len(features))[::-1]
+    alone = encoder.encode(features, rows).numbers
+    monkeypatch.setattr("bpsearch.model.encoder._THREADED", 1)
+    np.testing.assert_array_equal(encoder.encode(features, rows).numbers, alone)
+
+
 @pytest.mark.parametrize(
     ("scaling", "expected"), [("standard", 6 / 8**0.5), ("robust", 1.5 / 1.25**0.5), ("max", 1.25), ("none", 10)]
 )

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from bpsearch.model.cores import usable_cores
 from bpsearch.model.errors import InputError
-from bpsearch.search.preparation import usable_cores
 from bpsearch.search.settings import DataSettings, SearchSettings, Settings, SpaceSettings
 from bpsearch.service.limits import Limits
 from bpsearch.service.submission import make_entry, parse_settings
