@@ -77,16 +77,24 @@ def _answer(function: Callable[[], Any], sender: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # A terminal sends Ctrl-C to us too, but the service decides.
     _give_way()
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    interrupted = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal interrupted
+        interrupted = True
+        raise KeyboardInterrupt
+
     try:
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        signal.signal(signal.SIGTERM, interrupt)
         answer = function()
-    except KeyboardInterrupt:
-        answer = Interrupted("It was interrupted.")
     except BPSearchError as error:
         answer = error
-    except Exception as error:
-        traceback.print_exc()
-        answer = Crashed(f"It failed with {type(error).__name__}. The service's log has the details.")
+    except (Exception, KeyboardInterrupt) as error:
+        if interrupted:  # A library may have turned the interrupt into an error of its own.
+            answer = Interrupted("It was interrupted.")
+        else:
+            traceback.print_exc()
+            answer = Crashed(f"It failed with {type(error).__name__}. The service's log has the details.")
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     sender.send(answer)
 
