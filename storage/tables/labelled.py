@@ -16,7 +16,7 @@ from bpsearch.storage.phrases import counted
 from bpsearch.storage.tables import limits, roles
 from bpsearch.storage.tables.cells import Cells, Texts, as_categories, as_texts, is_missing, keeps_digits
 from bpsearch.storage.tables.fields import Field, FieldReader
-from bpsearch.storage.tables.grid import Chunk
+from bpsearch.storage.tables.grid import Chunk, Grid
 
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|totale|totaal|合计|合計):?", re.IGNORECASE)
 
@@ -78,7 +78,7 @@ class Gathered:
 
     def _add(self, chunk: Chunk, target: int, start: int, last: bool) -> NDArray[np.bool_]:
         usable = ~is_missing(self._read(chunk, target).cells)
-        n_data = len(chunk) - (last and _ends_in_total(chunk, len(self._grid.names)))
+        n_data = len(chunk) - (last and _ends_in_total(self._grid, chunk))
         if n_data < len(chunk):
             usable[-1] = False
             self.notes.append(f"Left out row {chunk.lines[-1]}, which holds totals.")
@@ -143,10 +143,15 @@ def assemble(numbers: NDArray[np.float64], categories: Sequence[Texts]) -> Featu
     return Features(numbers, codes, tuple(tuple(texts.levels) for texts in categories))
 
 
-def _ends_in_total(chunk: Chunk, n_columns: int) -> bool:
-    """Whether the last row has a word such as `Total` in one of its first columns, where no other row has it."""
-    for position in range(min(3, n_columns) if len(chunk) > 3 else 0):
-        texts = chunk.column(position)
+def _ends_in_total(grid: Grid, last: Chunk) -> bool:
+    """Whether the last row has a word such as `Total` in one of its first columns, where no other row has it.
+
+    In a large table, the rows of the first and last chunks stand for all.
+    """
+    chunks = [last] if last is grid.head else [grid.head, last]
+    for position in range(min(3, len(grid.names)) if sum(map(len, chunks)) > 3 else 0):
+        texts = last.column(position)
         if isinstance(texts, Texts) and (code := texts.codes[-1]) >= 0 and _TOTAL.fullmatch(texts.levels[code].strip()):
-            return bool(texts.counts()[code] == 1)
+            seen = Texts.join([as_texts(chunk.column(position)) for chunk in chunks])
+            return bool(seen.counts()[seen.codes[-1]] == 1)
     return False

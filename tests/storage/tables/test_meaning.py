@@ -135,6 +135,13 @@ def test_a_row_of_totals_is_left_out(read):
     assert "totals" in table.notes[0]
 
 
+@pytest.mark.parametrize("n_rows", range(149, 154))
+def test_totals_are_found_wherever_the_last_block_begins(read, small_blocks, n_rows):
+    rows = "".join(f"{row},{row}.5\n" for row in range(100, 100 + n_rows))
+    assert len(read(f"x,y\n{rows}Total,9\n")) == n_rows
+    assert len(read(f"x,y\nTotal,9\n{rows[10:]}Total,9\n", categorical="x")) == n_rows + 1
+
+
 def test_near_duplicate_categories_are_pointed_out(read):
     assert "'WINTER' and 'Winter'" in read(table_of(x=["Winter", "Summer", "WINTER", "Winter"])).notes[-1]
 
