@@ -15,7 +15,7 @@ def table(task="multiclass", seed=0):
     """The sample columns, with hourly dates on both sides of 1970, rare towns to pool, and gaps in both."""
     columns, rng = samples.columns(task, seed=seed), np.random.default_rng(seed)
     when = np.datetime64("1969-03-01T00", "us") + rng.integers(20_000, size=240) * np.timedelta64(1, "h")
-    when[5::40] = np.datetime64("NaT")
+    when[5::40] = np.datetime64("NaT", "us")
     columns["town"][:3] = [f"rare{seed}", f"rarer{seed}", None]
     return columns | {"when": when}
 

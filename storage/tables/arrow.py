@@ -149,7 +149,7 @@ def _cells(array: pa.Array) -> Cells:
         return _cells(array.dictionary_decode())
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         microseconds = array.cast(pa.timestamp("us", getattr(kind, "tz", None)), safe=False)
-        return _values(microseconds, "datetime64[us]", np.datetime64("NaT"))
+        return _values(microseconds, "datetime64[us]", np.datetime64("NaT", "us"))
     if pa.types.is_integer(kind) and not array.null_count:
         return _values(array, str(kind), 0)
     if pa.types.is_integer(kind) or pa.types.is_decimal(kind):

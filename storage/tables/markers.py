@@ -22,7 +22,7 @@ class Markers:
         if not self._stated:
             return cells
         if holds_dates(cells):
-            return np.where(np.isin(as_texts(cells).tolist(), self._stated), np.datetime64("NaT"), cells)
+            return np.where(np.isin(as_texts(cells).tolist(), self._stated), np.datetime64("NaT", "us"), cells)
         marked = np.isin(cells, np.array(self.numbers, cells.dtype if cells.dtype.kind == "f" else float))
         return np.where(marked, np.nan, cells) if marked.any() else cells
 

@@ -98,7 +98,7 @@ def _cells(values: Any) -> Cells:
 def _pandas_cells(series: Any) -> Cells:
     kind = series.dtype.kind
     if kind == "M":
-        return np.asarray(series.to_numpy("datetime64[us]", na_value=np.datetime64("NaT")))
+        return np.asarray(series.to_numpy("datetime64[us]", na_value=np.datetime64("NaT", "us")))
     if kind in "fiu":
         if isinstance(series.dtype, np.dtype) or not series.hasnans:
             return np.asarray(series.to_numpy())

@@ -111,7 +111,7 @@ def test_ctrl_c_within_a_commit_lets_it_end(tmp_path, statement):
 def test_ctrl_c_ends_a_run_that_is_waiting_for_a_locked_database(tmp_path):
     with Command(tmp_path, "run", write_study(tmp_path, search={"trials": 100_000})) as running:
         running.wait_until(lambda: "trial 0" in running.output)
-        with closing(sqlite3.connect(tmp_path / "results.db", PATIENCE)) as other:
+        with closing(sqlite3.connect(tmp_path / "results.db", timeout=PATIENCE)) as other:
             other.execute("BEGIN IMMEDIATE")
             running.signal(signal.SIGINT)
             assert "Another program" not in running.finish(130)

@@ -91,7 +91,7 @@ FORMS = {
     "padded footer below numbers": lambda rows: as_text(rows) + "Source: the shop,,,,\n",
     "totals": lambda rows: as_text(rows) + "Total,12,,,\n",
     "stray separators": lambda rows: some_lines(as_text(rows), lambda line: line + ","),
-    "empty columns": lambda rows: as_text(rows, end=",,\n"),
+    "empty columns": lambda rows: as_text(rows).replace("\n", ",,\n"),
     "empty rows": lambda rows: some_lines(as_text(rows), lambda line: line + "\n\n,,,,\n  "),
     "spaces": lambda rows: as_text(rows, "\t").replace("\t", " , "),
     **{
