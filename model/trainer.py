@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch.model.encoder import Rows
-from bpsearch.model.hyperparameters import Hyperparameters, Loss, Optimiser, Schedule
+from bpsearch.model.hyperparameters import Hyperparameters, Loss
 from bpsearch.model.kernels.passes import NOISE_WINDOWS
-from bpsearch.model.kernels.records import Backward, Plan, Update, code
+from bpsearch.model.kernels.records import CODES, Backward, Plan, Update
 from bpsearch.model.kernels.training import run_epochs
 from bpsearch.model.kernels.workspace import CAPACITY, Workspace
 from bpsearch.model.layout import ALIGNMENT, Floats, zeros
@@ -86,9 +86,9 @@ def _plan(
         shuffle=settings.shuffle,
         seed=int(rng.integers(1, 2**31 - 1)),
         rate=settings.learning_rate,
-        schedule=code(settings.schedule, Schedule),
+        schedule=CODES[settings.schedule],
         rate_decay=settings.rate_decay,
-        guide=code(guide, Loss) if guide and settings.stopping == "validation" else -1,
+        guide=CODES[guide] if guide and settings.stopping == "validation" else -1,
         patience=max(math.ceil(settings.patience * settings.epochs), 5),
         threshold=settings.threshold if settings.stopping == "threshold" else -1.0,
         stop=stop.flag,
@@ -107,7 +107,7 @@ def _state(
         noise = zeros(min(settings.batch_size, n) * max(a.units) + NOISE_WINDOWS * ALIGNMENT, dtype)
         np.divide(rng.random(len(noise), np.float32) >= settings.dropout, dtype.type(1 - settings.dropout), out=noise)
     update = Update(
-        optimiser=code(settings.optimiser, Optimiser),
+        optimiser=CODES[settings.optimiser],
         momentum=settings.momentum,
         weight_decay=settings.weight_decay,
         runs=a.layout.runs,

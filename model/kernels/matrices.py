@@ -39,21 +39,27 @@ def _tiled_product(a: Any, b: Any, out: Any, start: Any) -> Any:
                     out[i][k] = a[i, 0] * b[0][k]
             return
         # A few rows left over go one at a time; more are worth a tile that is not full.
-        tall, full = n - n % TILE_ROWS if n % TILE_ROWS <= 2 else n, d - d % wide
+        tall = n - n % TILE_ROWS if n % TILE_ROWS <= 2 else n
+        # One last tile takes up to three vectors, since a tile of one is held back by its loads.
+        full = max(d - 3 * lanes + wide - 1, 0) // wide * wide if d % wide else d
         block = max(_BLOCK // (a.shape[1] + 1) // TILE_ROWS, 2) * TILE_ROWS if a.size > _BLOCK else n + 1
         for first in range(0, tall, block):
             last = min(first + block, tall)
             for j in range(0, full, wide):
                 for i in range(first, last, TILE_ROWS):
-                    product_tile(a, b, out, start, i, j, TILE_ROWS, TILE_VECTORS)
-            for j in range(full, d, lanes):
-                for i in range(first, last, TILE_ROWS):
-                    product_tile(a, b, out, start, i, j, TILE_ROWS, 0)
+                    product_tile(a, b, out, start, i, j, TILE_ROWS, TILE_VECTORS, False)
+            for i in range(first, last if full < d else 0, TILE_ROWS):
+                if d - full > 2 * lanes:
+                    product_tile(a, b, out, start, i, full, TILE_ROWS, 3, True)
+                elif d - full > lanes:
+                    product_tile(a, b, out, start, i, full, TILE_ROWS, 2, True)
+                else:
+                    product_tile(a, b, out, start, i, full, TILE_ROWS, 1, True)
         for i in range(tall, n):
             for j in range(0, d - d % (4 * lanes), 4 * lanes):
-                product_tile(a, b, out, start, i, j, 1, 4)
+                product_tile(a, b, out, start, i, j, 1, 4, False)
             for j in range(d - d % (4 * lanes), d, lanes):
-                product_tile(a, b, out, start, i, j, 1, 0)
+                product_tile(a, b, out, start, i, j, 1, 1, True)
 
     return tiled
 

@@ -17,6 +17,7 @@ from bpsearch.model.kernels.records import RESIDUAL, Backward, Net
 from bpsearch.model.kernels.simd import spans
 from bpsearch.model.layout import ALIGNMENT, Floats
 
+_STRIP = 8  # Rows that the processor can stream side by side.
 NOISE_WINDOWS = 1021
 """Dropout reads a window of a fixed pool, which is far cheaper than drawing numbers. Rows are shuffled against it."""
 
@@ -66,11 +67,12 @@ def backward(net: Net, back: Backward, parameters: Floats, n: int, to_inputs: bo
 @stage
 def _deltas(dz: Floats, from_above: Floats, hidden: bool, db: Floats) -> None:
     """Turn a hidden layer's slopes into `dz`, and add up its rows while they are at hand."""
-    for j in spans(db):
-        total = np.zeros_like(db[j])
-        for i in range(len(dz)):
-            delta = dz[i][j]
-            if hidden:
-                delta = dz[i][j] = delta * from_above[i][j]
-            total += delta
-        db[j] = total
+    for first in range(0, len(dz), _STRIP):
+        for j in spans(db):
+            total = db[j] if first else np.zeros_like(db[j])
+            for i in range(first, min(first + _STRIP, len(dz))):
+                delta = dz[i][j]
+                if hidden:
+                    delta = dz[i][j] = delta * from_above[i][j]
+                total += delta
+            db[j] = total

@@ -1,6 +1,5 @@
 """What the kernels are handed. A choice travels as its position in the `Literal` that lists the choices."""
 
-from functools import cache
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -14,11 +13,7 @@ PLAIN, RESIDUAL, GATED, MAXOUT = range(len(get_args(Block)))
 LOG, SQUARED, ABSOLUTE = range(len(get_args(Loss)))
 ADAMW, SGD = range(len(get_args(Optimiser)))
 CONSTANT, EXPONENTIAL, COSINE = range(len(get_args(Schedule)))
-
-
-@cache
-def code(choice: str, choices: Any) -> int:
-    return get_args(choices).index(choice)
+CODES = {name: i for kind in (Activation, Block, Loss, Optimiser, Schedule) for i, name in enumerate(get_args(kind))}
 
 
 class Inputs(NamedTuple):

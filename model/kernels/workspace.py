@@ -3,9 +3,8 @@
 import numpy as np
 
 from bpsearch.model.encoder import Rows
-from bpsearch.model.hyperparameters import Activation, Block, Loss
 from bpsearch.model.kernels.prediction import predict_rows
-from bpsearch.model.kernels.records import Inputs, Net, code
+from bpsearch.model.kernels.records import CODES, Inputs, Net
 from bpsearch.model.layout import D_EMBEDDING, Architecture, Floats, zeros
 
 CAPACITY = 64
@@ -17,7 +16,7 @@ class Workspace:
         a, layout = architecture, architecture.layout
         self._n_outputs = a.n_outputs
         self._layers = layout.layers
-        self._choices = code(a.activation, Activation), code(a.block, Block), code(a.loss, Loss), a.classifies
+        self._choices = CODES[a.activation], CODES[a.block], CODES[a.loss], a.classifies
         _, _, scale, pieces, _ = layout.runs.tolist()
         self._knots = knots
         self._inputs = np.array(a.embedded, np.intp), knots, layout.categories, scale if a.input_scale else -1, pieces

@@ -53,33 +53,36 @@ def _view(_: Any, buffer: Any, offset: Any, shape: Any) -> Any:
     return result(buffer, types.intp, types.UniTuple(types.intp, len(shape))), emit
 
 
-def _product_tile(_: Any, a: Any, b: Any, out: Any, start: Any, i: Any, j: Any, height: Any, width: Any) -> Any:
-    """`out = start + a @ b` for `height` rows from `i` and `width` vectors from `j`; width 0 is one partial vector."""
+def _product_tile(
+    _: Any, a: Any, b: Any, out: Any, start: Any, i: Any, j: Any, height: Any, width: Any, partial: Any
+) -> Any:
+    """`out = start + a @ b` for `height` rows from `i` and `width` vectors from `j`, the last perhaps `partial`."""
     dtype = out.dtype
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         (a, b, out), (i, j) = _matrices(context, builder, signature, values[:3]), values[4:6]
         r, rows = Register(builder, dtype, lanes(dtype)), out.rows(i, height.literal_value)
-        columns = [builder.add(j, I64(v * r.lanes)) for v in range(max(width.literal_value, 1))]
-        mask = None if width.literal_value else r.mask(builder.sub(out.shape[1], j))
+        columns = [builder.add(j, I64(v * r.lanes)) for v in range(width.literal_value)]
+        last_mask = r.mask(builder.sub(out.shape[1], columns[-1])) if partial.literal_value else None
+        parts = [(column, last_mask if column is columns[-1] else None) for column in columns]
         initial = [[r.type(None)] * len(columns)] * len(rows)
         if start != types.none:
             first = _Matrix(context, builder, start, values[3])
-            initial = [[r.load(first.at(row, c), mask) for c in columns] for row in first.rows(i, len(rows))]
+            initial = [[r.load(first.at(row, c), mask) for c, mask in parts] for row in first.rows(i, len(rows))]
         sums = [[cgutils.alloca_once_value(builder, value) for value in row] for row in initial]
         with cgutils.for_range(builder, a.shape[1]) as k:
             if a.kind.layout == "F":  # Each step reads another row of memory, which the processor cannot foresee.
                 _fetch(builder, a.at(builder.add(rows[0], I64(2 * r.lanes)), k.index))
-            b_row = [r.load(b.at(k.index, column), mask) for column in columns]
+            b_row = [r.load(b.at(k.index, column), mask) for column, mask in parts]
             for row, row_sums in zip(rows, sums, strict=True):
                 factor = r.splat(builder.load(a.at(row, k.index)))
                 for part, total in zip(b_row, row_sums, strict=True):
                     builder.store(r.apply("fmuladd", factor, part, builder.load(total)), total)
         for row, row_sums in zip(rows, sums, strict=True):
-            for column, total in zip(columns, row_sums, strict=True):
+            for (column, mask), total in zip(parts, row_sums, strict=True):
                 r.store(builder.load(total), out.at(row, column), mask)
 
-    return types.void(a, b, out, start, types.intp, types.intp, height, width), emit
+    return types.void(a, b, out, start, types.intp, types.intp, height, width, partial), emit
 
 
 def _transpose_tile(_: Any, a: Any, out: Any, i: Any, j: Any) -> Any:
