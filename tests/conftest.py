@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+from databases import database, execute, new_database, server  # noqa: F401
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 

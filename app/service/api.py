@@ -83,9 +83,9 @@ def limits(desk: TheDesk) -> Limits:
 
 
 @router.post("/preview")
-def preview(train: UploadFile, desk: TheDesk) -> list[Row]:
-    """A table's columns, each with its first cells. Nothing is kept."""
-    return desk.preview(_upload(train))
+def preview(train: UploadFile, desk: TheDesk, settings: Settings = "") -> list[Row]:
+    """A table's columns, each with its first cells. Of the settings, only the file's form counts. Nothing is kept."""
+    return desk.preview(settings, _upload(train))
 
 
 @router.post("/check")

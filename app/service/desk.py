@@ -12,7 +12,7 @@ from bpsearch.service import tasks
 from bpsearch.service.child import Child, Crashed
 from bpsearch.service.limits import Limits, Refusal
 from bpsearch.service.scheduler import Scheduler
-from bpsearch.service.submission import make_entry, parse_settings, within_limits
+from bpsearch.service.submission import file_form, make_entry, parse_settings, within_limits
 from bpsearch.service.uploads import Uploads
 from bpsearch.storage.database.connection import Database
 from bpsearch.storage.database.queue import PENDING, Entry, Queue
@@ -41,10 +41,10 @@ class Desk:
     def close(self) -> None:
         self._scheduler.close()
 
-    def preview(self, table: Upload) -> list[dict[str, Any]]:
-        stored = self.uploads.new_name()
+    def preview(self, settings: str, table: Upload) -> list[dict[str, Any]]:
+        stored, options = self.uploads.new_name(), file_form(parse_settings(settings, self.limits))
         with self._holding({stored: table}):
-            return self._read(partial(tasks.preview, self.uploads.folder / stored))
+            return self._read(partial(tasks.preview, self.uploads.folder / stored, options))
 
     def check(self, settings: str, tables: Mapping[str, Upload]) -> dict[str, Any]:
         entry, files = self._receive(settings, tables)

@@ -4,8 +4,11 @@ import json
 import re
 import secrets
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import Field, create_form_parser
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import Response
@@ -14,6 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from bpsearch.model.errors import BPSearchError
 from bpsearch.service.desk import Desk
 from bpsearch.service.limits import Refusal
+from bpsearch.service.submission import check_search
 
 # Inline styles are for the report, whose frame inherits this policy.
 _POLICY = (
@@ -29,6 +33,7 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 _UPLOADS = ("/api/studies", "/api/check", "/api/preview")
+_HEAD_BYTES = 200_000
 _ROW_START = re.compile(rb'[\[,]\s*\{\s*"')  # Within a JSON string, the quote would be escaped.
 
 
@@ -65,7 +70,7 @@ class Gate:
         scheme, _, token = headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not secrets.compare_digest(token.encode("latin-1"), self.token.encode()):
             raise Refusal(401, "Send the service's token, as the header Authorization: Bearer TOKEN.")
-        limits, size, rows = self.desk.limits, 0, 0
+        limits, size, rows, head = self.desk.limits, 0, 0, bytearray()
         megabytes, key = (limits.upload_mb, "data.train") if path in _UPLOADS else (limits.json_mb, None)
 
         def check_size(count: int) -> None:
@@ -79,9 +84,22 @@ class Gate:
             check_size(size := size + len(body))
             if path.endswith("/predict"):
                 limits.check_rows(rows := rows + len(_ROW_START.findall(body)))
+            if path in _UPLOADS and len(head) < _HEAD_BYTES:
+                head.extend(body[: _HEAD_BYTES - len(head)])
+                if len(head) == _HEAD_BYTES and (settings := _leading_settings(headers, bytes(head))):
+                    check_search(settings, limits)
             return message
 
         check_size(int(headers.get("content-length", 0)))
         if (method, path) == ("POST", "/api/studies"):
             await run_in_threadpool(self.desk.check_room)
         return receive_within_limits
+
+
+def _leading_settings(headers: Headers, head: bytes) -> str | None:
+    """That field of a form, if it ends within the first bytes. A malformed form is left for FastAPI to explain."""
+    fields: list[Field] = []
+    content_type = headers.get("content-type", "").encode("latin-1")
+    with suppress(FormParserError):
+        create_form_parser({"Content-Type": content_type}, fields.append, None).write(head)
+    return next((f.value.decode(errors="replace") for f in fields if f.field_name == b"settings" and f.value), None)

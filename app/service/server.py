@@ -1,9 +1,11 @@
 """Puts the service together, and serves it."""
 
+import shutil
 import socket
-from collections.abc import Callable
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from importlib.metadata import version
+from multiprocessing.util import get_temp_dir
 from pathlib import Path
 
 import python_multipart  # noqa: F401  Without it, FastAPI would fail with something other than an ImportError.
@@ -31,7 +33,7 @@ STATIC = Path(__file__).parent / "static"
 
 def serve(url: sa.URL, host: str, port: int, token: str, limits: Limits, announce: Callable[[int], None]) -> None:
     """Runs until it is interrupted. `announce` gets the port, once connections to it are taken."""
-    with ExitStack() as stack:
+    with _tidy_on_interrupt(), ExitStack() as stack:
         listener = stack.enter_context(_listen(host, port))
         database = stack.enter_context(Database(url, create=True))
         queue = Queue(database)
@@ -43,6 +45,16 @@ def serve(url: sa.URL, host: str, port: int, token: str, limits: Limits, announc
         )
         announce(listener.getsockname()[1])
         uvicorn.Server(config).run([listener])
+
+
+@contextmanager
+def _tidy_on_interrupt() -> Iterator[None]:
+    """Python removes the folder of the fork server's socket only in a normal exit, which a signal skips."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        shutil.rmtree(get_temp_dir(), ignore_errors=True)
+        raise
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -61,8 +73,8 @@ def _create_app(desk: Desk, catalogue: Catalogue, token: str) -> FastAPI:
 
     def explain(error: Exception) -> Response:
         """The one place where errors become responses."""
-        if isinstance(error.__cause__, Refusal):  # The gate raised it, while FastAPI was reading the body.
-            error = error.__cause__
+        if isinstance(error, HTTPException) and isinstance(error.__cause__, InputError):
+            error = error.__cause__  # The gate raised it, while FastAPI was reading the body.
         if isinstance(error, HTTPException):
             response = error_response(error.status_code, error.detail)
             response.headers.update(error.headers or {})

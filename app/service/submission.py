@@ -8,10 +8,12 @@ from typing import Any
 
 from bpsearch.model.cores import usable_cores
 from bpsearch.model.errors import InputError
+from bpsearch.predicting import reading_options
 from bpsearch.search.settings import FOLDS
 from bpsearch.search.study_file import TABLE_KEYS, load_settings
 from bpsearch.service.limits import Limits, Refusal
 from bpsearch.storage.database.queue import Entry
+from bpsearch.storage.tables.options import FORM_KEYS, ReadOptions
 
 
 def parse_settings(text: str, limits: Limits) -> dict[str, Any]:
@@ -25,6 +27,17 @@ def parse_settings(text: str, limits: Limits) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         raise InputError(f"The settings are neither a study file nor JSON: {error}.", "settings") from None
     return dict(stated)
+
+
+def check_search(text: str, limits: Limits) -> None:
+    """Of the settings, `[search]` holds the limits and needs no table, so it can be judged before one arrives."""
+    search = parse_settings(text, limits).get("search", {})
+    within_limits({"data": {"train": "table", "target": 1}, "search": search}, limits)
+
+
+def file_form(stated: Mapping[str, Any]) -> ReadOptions:
+    data = stated["data"] if isinstance(stated.get("data"), dict) else {}
+    return reading_options({key: data[key] for key in FORM_KEYS if key in data}, "data.{}".format)
 
 
 def make_entry(stated: dict[str, Any], tables: Mapping[str, tuple[str, str]], limits: Limits) -> Entry:

@@ -19,8 +19,8 @@ from bpsearch.storage.tables.sources import open_grid
 PREVIEW_ROWS = 5
 
 
-def preview(table: Path) -> list[dict[str, Any]]:
-    grid = open_grid(table, ReadOptions(), Expected())
+def preview(table: Path, options: ReadOptions) -> list[dict[str, Any]]:
+    grid = open_grid(table, options, Expected())
     return [
         {"name": name, "cells": as_texts(grid.head.column(at)).tolist()[:PREVIEW_ROWS]}
         for at, name in enumerate(grid.names)

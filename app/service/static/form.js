@@ -3,23 +3,27 @@
 import { json } from "./client.js";
 import { $, cell, count, element, fill } from "./dom.js";
 
-const FIELDS = { "data.target": "target", "data.task": "task", "data.ignore": "columns", "search.time": "time", name: "name" };
+const FIELDS = { "data.target": "target", "data.task": "task", "data.ignore": "columns", "search.time": "time", name: "name", settings: "keys" };
 const ignored = new Set();
 let columns = [];
 let latest = 0;
 let starting = false;
 
-const dataSettings = () => ({
-  target: $("target").value,
-  task: $("task").value || undefined,
-  ignore: [...ignored].filter((name) => name !== $("target").value),
-});
+/** Lines of TOML, whose strings and lists are JSON's too. An empty value is left out. */
+const lines = (keys) => Object.entries(keys).map(([key, value]) => (value.length ? `${key} = ${JSON.stringify(value)}\n` : "")).join("");
+
+function dataSection() {
+  const ignore = [...ignored].filter((name) => name !== $("target").value);
+  return `[data]\n${lines({ target: $("target").value, task: $("task").value, ignore })}${$("keys").value}`;
+}
+
+const dataField = (key) => ($("keys").value.includes(key.slice("data.".length)) ? "keys" : "table");
 
 /** Null if it failed, with the message put beside its field, or if a later request has taken its place. */
 async function send(path, settings, doing, fieldOtherwise) {
   const request = ++latest;
   const body = new FormData();
-  if (settings) body.append("settings", JSON.stringify(settings));
+  body.append("settings", settings);
   body.append("train", $("table").files[0]);
   for (const message of $("new-study").querySelectorAll(".error")) message.textContent = "";
   for (const field of $("new-study").elements) field.ariaInvalid = null;
@@ -28,7 +32,7 @@ async function send(path, settings, doing, fieldOtherwise) {
   if (request !== latest) return null;
   $("busy").textContent = "";
   if (error) {
-    const field = FIELDS[error.key] ?? (error.key?.startsWith("data.") ? "table" : fieldOtherwise);
+    const field = FIELDS[error.key] ?? (error.key?.startsWith("data.") ? dataField(error.key) : fieldOtherwise);
     $(`${field}-error`).textContent = error.message.replace(`${error.key}: `, "");
     $(field).ariaInvalid = "true";
     if (starting) $(field).focus();
@@ -36,16 +40,24 @@ async function send(path, settings, doing, fieldOtherwise) {
   return answer;
 }
 
-async function openTable() {
-  const [file] = $("table").files;
+function openTable() {
+  columns = [];
   $("choices").hidden = true;
-  const preview = file && (await send("preview", null, "Reading the table…", "table"));
+  $("name").value = $("table").files[0]?.name.replace(/(\.[^.]+)?(\.gz)?$/, "") ?? "";
+  readColumns();
+}
+
+/** Keys such as `sheet` change the columns. The choices among them stay while their names do. */
+async function readColumns() {
+  if (starting) return;
+  const preview = $("table").files[0] && (await send("preview", `[data]\n${$("keys").value}`, "Reading the table…", "table"));
   if (!preview) return;
+  if (preview.length !== columns.length || preview.some(({ name }, at) => name !== columns[at].name)) {
+    ignored.clear();
+    $("target").replaceChildren(...preview.map(({ name }) => new Option(name, name)));
+    $("target").selectedIndex = preview.length - 1;
+  }
   columns = preview;
-  ignored.clear();
-  $("target").replaceChildren(...columns.map(({ name }) => new Option(name, name)));
-  $("target").selectedIndex = columns.length - 1;
-  $("name").value = file.name.replace(/(\.[^.]+)?(\.gz)?$/, "");
   $("choices").hidden = false;
   await check();
 }
@@ -53,7 +65,7 @@ async function openTable() {
 async function check() {
   if (starting) return;
   showReading(null);
-  const reading = await send("check", { data: dataSettings() }, "Checking…", "target");
+  const reading = await send("check", dataSection(), "Checking…", "target");
   if (reading) showReading(reading);
 }
 
@@ -95,7 +107,7 @@ async function start(event) {
   event.preventDefault();
   if (starting || $("choices").hidden) return;
   starting = true;
-  const settings = { name: $("name").value || undefined, data: dataSettings(), search: { time: $("time").value } };
+  const settings = `${lines({ name: $("name").value })}[search]\n${lines({ time: $("time").value })}${dataSection()}`;
   const study = await send("studies", settings, "Starting…", "start");
   starting = false;
   if (!study) return;
@@ -106,6 +118,7 @@ async function start(event) {
 
 export function connectForm() {
   $("table").onchange = openTable;
+  $("keys").onchange = readColumns;
   $("target").onchange = $("task").onchange = check;
   $("new-study").onsubmit = start;
 }

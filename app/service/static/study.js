@@ -59,6 +59,9 @@ function showStudy(study, trials) {
   write("waiting", active && (!trials.length || study.state === "queued") ? WAITING[study.state] : "");
   $("cancel").hidden = !(study.submitted && active);
   $("resume").hidden = !(study.submitted && ["cancelled", "failed"].includes(study.state));
+  $("longer").hidden = !(study.submitted && study.state === "finished");
+  const budget = new Blob([JSON.stringify({ time: 2 * study.seconds })], { type: "application/json" });
+  $("longer").onclick = action(() => call(`${studyPath(study.study)}/resume`, "POST", budget));
   $("progress").hidden = !(study.submitted && active);
   $("progress").value = study.progress ?? 0;
   $("study").hidden = false; // The chart takes its size from the page.

@@ -2,7 +2,7 @@ import pytest
 from browser import PHONE, browser, page, scrolls_sideways  # noqa: F401
 from playwright.sync_api import expect
 from samples import columns, write_csv
-from serving import PATIENCE
+from serving import PATIENCE, table_bytes
 
 from bpsearch.storage.model_file import read_model
 
@@ -37,6 +37,15 @@ def test_from_upload_to_downloaded_model(service, tab, tmp_path):
     says(tab.get_by_role("row").filter(has_text="town"), "ignored")
     says(tab.get_by_role("row").filter(has_text=MARKUP), "numeric")
 
+    for keys, place, words in (
+        ("split = random", "#keys-error", "neither a study file"),
+        ('split = "ordred"', "#keys-error", "Did you mean 'ordered'"),
+        ('categorical = ["b"]', "#columns tr:first-child", "categorical"),
+    ):
+        tab.get_by_label("Data keys").fill(keys)
+        tab.keyboard.press("Tab")
+        says(tab.locator(place), words)
+
     tab.get_by_label("Time budget").fill("soon")
     tab.keyboard.press("Enter")
     says(tab.locator("#time-error"), 'expected a time such as "30s"')
@@ -60,6 +69,10 @@ def test_from_upload_to_downloaded_model(service, tab, tmp_path):
     assert tab.locator("img").count() == 0
     assert all(url.startswith((service.address, "blob:", "data:")) for url in requests)
 
+    with tab.expect_response("**/resume") as resumed:
+        tab.get_by_role("button", name="Search as long again").click()
+    assert resumed.value.ok
+
     tab.set_viewport_size(PHONE)
     assert not scrolls_sideways(tab)
     tab.once("dialog", lambda dialog: dialog.accept())
@@ -81,3 +94,12 @@ def test_the_token_is_asked_for_and_a_bad_table_is_explained(service, tab):
             {"name": "notes.csv", "mimeType": "text/csv", "buffer": content}
         )
         says(tab.locator("#table-error"), words)
+
+
+def test_keys_settle_how_a_table_is_read(service, tab):
+    tab.goto(service.link)
+    content = table_bytes().replace(b",", b"!")
+    tab.get_by_label("Table", exact=True).set_input_files({"name": "t.csv", "mimeType": "text/csv", "buffer": content})
+    tab.get_by_label("Data keys").fill('separator = "!"')
+    tab.keyboard.press("Tab")
+    says(tab.locator("#reading"), "240 rows: classification")

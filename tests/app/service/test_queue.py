@@ -3,6 +3,8 @@ import json
 import signal
 import sqlite3
 from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import psutil
 from samples import run, write_study
@@ -98,3 +100,22 @@ def test_a_servers_uploads_have_a_fixed_place(tmp_path, monkeypatch):
     monkeypatch.setenv("PGPORT", "5433")
     for url, name in ("me:secret@db:5432/runs", "db-5432-runs"), ("/runs?host=/run/pg", "%2Frun%2Fpg-5433-runs"):
         assert uploads_folder(locate(f"postgresql://{url}")) == tmp_path / "bpsearch" / f"{name}-uploads"
+
+
+def test_on_postgresql_leaving_no_temporary_files(new_database, tmp_path, monkeypatch):
+    database = new_database()
+    with TemporaryDirectory() as temporary:  # A socket's path must be short.
+        monkeypatch.setenv("TMPDIR", temporary)
+        monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+        with Service(tmp_path, database) as service:
+            service.submit("first", search=ENDLESS)
+            service.wait("first", "running", trials=1)
+            trials = service.post("/studies/first/cancel").json()["trials"]
+            service.post("/studies/first/resume", json={"trials": trials + 1}).raise_for_status()
+            assert service.wait("first")["trials"] == trials + 1
+            rows = [{"a": 3, "b": 30, "colour": "red", "town": "t1"}]
+            assert len(service.post("/studies/first/predict", json={"rows": rows}).json()["predictions"]) == 1
+            assert len(list(tmp_path.glob("bpsearch/*/upload-*"))) == 1
+            assert service.delete("/studies/first").status_code == 204
+            assert service.get("/studies").json() == list(tmp_path.glob("bpsearch/*/upload-*")) == []
+        assert not list(Path(temporary).glob("pymp-*"))

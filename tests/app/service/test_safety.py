@@ -116,6 +116,9 @@ def test_time_is_limited(service):
     error = {"detail": "search.time: this service allows at most 900 s.", "key": "search.time"}
     assert service.submit("long", search={"time": "16m"}, status=422) == error
     assert service.post("/studies/done/resume", json={"time": 901}).json() == error
+    part = b'--x\r\nContent-Disposition: form-data; name="%b"\r\n\r\n%b'
+    form = part % (b"settings", b"search.time = 901\r\n") + part % (b'train"; filename="a.csv', b"1" * 200_000)
+    assert begin(service, "/studies", FORM, form) == (422, error["detail"])
     service.submit("long", search=ENDLESS)
     study = wait_for(lambda: (study := service.study("long"))["trials"] and study)
     assert study["progress"] == pytest.approx(study["seconds"] / 900)

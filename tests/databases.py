@@ -1,3 +1,5 @@
+"""Fixtures for an empty database, on SQLite or on a real PostgreSQL server."""
+
 import os
 import shutil
 import socket
