@@ -66,4 +66,4 @@ def copied_rows(table: Table, hashes: Hashes) -> NDArray[np.intp] | None:
     inputs = row_hashes(replace(table, targets=np.zeros(len(hashes))))
     _, numbers, sizes = np.unique(inputs, return_inverse=True, return_counts=True)
     disagreeing = np.count_nonzero(np.diff(np.sort(hashes))) + 1 - len(sizes)
-    return numbers if disagreeing <= _MAX_DISAGREEING * np.count_nonzero(sizes > 1) else None
+    return numbers if disagreeing <= _MAX_DISAGREEING * len(sizes) else None

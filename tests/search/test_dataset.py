@@ -130,7 +130,9 @@ def test_a_few_repeats_are_counted(prepare):
 @pytest.mark.parametrize("validation", [0.25, "folds"])
 def test_copies_of_a_row_stay_on_one_side(prepare, validation):
     originals = np.array([*range(240), *range(40), *range(40)])
-    study = prepare({name: np.array(cells)[originals] for name, cells in columns().items()}, validation=validation)
+    table = {name: np.array(cells)[originals] for name, cells in columns("regression").items()}
+    table["y"][-5:] += 1
+    study = prepare(table, validation=validation)
     for fold in range(study.problem.folds):
         assert sum(len(set(originals[rows])) for rows in parts(study, fold)) == 240
     assert len(set(study.dataset.test_clusters())) == 48
