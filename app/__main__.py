@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 
@@ -11,6 +12,8 @@ from bpsearch.signals import exit_on_interrupt
 def main() -> None:
     with exit_on_interrupt():
         _spare_idle_work()
+        if isinstance(sys.stdout, io.TextIOWrapper):  # The locale's own encoding may lack a letter of a label.
+            sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
         from bpsearch import cli
 
         cli.main()

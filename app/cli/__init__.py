@@ -49,3 +49,6 @@ def main() -> None:
     except (BPSearchError, OSError) as error:
         say(f"Error: {error}", "red")
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except UnicodeEncodeError:  # Tables are decoded strictly, so only the system's own names can hold such bytes.
+        say("Error: The name of a file or folder is not valid UTF-8. Rename it.", "red")
+        sys.exit(2)

@@ -20,7 +20,7 @@ StudyName = Annotated[str | None, typer.Option("--study", help="The study, where
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Pick = Annotated[str | None, typer.Option("--pick", help="best (the default), ensemble or smallest.")]
 TrialNumber = Annotated[int | None, typer.Option("--trial", min=0, help="A trial's number, in place of a pick.")]
-CsvOutput = Annotated[Path | None, typer.Option("--output", "-o", help="The CSV file to write, or standard output.")]
+CsvOutput = Annotated[Path | None, typer.Option("--output", "-o", help="A CSV file. Default: standard output.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace the output file, whatever it holds.")]
 
 

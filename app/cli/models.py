@@ -15,6 +15,7 @@ from bpsearch.wording import cell, class_figures, interval
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="An exported .safetensors file.")]
 TableFile = Annotated[Path, typer.Argument(metavar="TABLE", help="A table with the model's input columns.")]
+Keep = Annotated[list[str] | None, typer.Option(metavar="<str>", help="A column to copy, such as an id. May repeat.")]
 
 
 def export(
@@ -40,7 +41,7 @@ def predict(
     model: ModelFile,
     table: TableFile,
     output: CsvOutput = None,
-    keep: Annotated[list[str] | None, typer.Option(help="A column to copy through, such as an id. May repeat.")] = None,
+    keep: Keep = None,
     force: Force = False,
     **reading: Any,
 ) -> None:

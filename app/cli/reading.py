@@ -11,7 +11,7 @@ Command = Callable[..., None]
 
 
 def _option(kind: Any, help: str) -> Any:
-    return Annotated[kind | None, typer.Option(help=help)]
+    return Annotated[kind | None, typer.Option(help=help, metavar=None if kind is bool else "<str>")]
 
 
 FORM_OPTIONS = {

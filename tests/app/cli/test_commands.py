@@ -143,6 +143,19 @@ def test_predictions_replace_only_predictions(command, tmp_path):
     assert "--force" in command("predict", "m.safetensors", "table.csv", "-o", "validation.csv", code=2).err
     command("predict", "m.safetensors", "table.csv", "-o", "validation.csv", "--keep", "id", "--force")
     assert (tmp_path / "validation.csv").read_text() == (tmp_path / "out.csv").read_text()
+    printed = command("predict", "m.safetensors", "table.csv", "-o", "-", "--keep", "id").out
+    assert printed == (tmp_path / "out.csv").read_text()
+
+
+def test_output_is_utf_8_in_any_locale(command, cli, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert cli("query", "study.toml", "SELECT char(26085) AS x", "--csv").stdout == "x\n\u65e5\n"
+
+
+def test_a_name_that_is_not_utf_8_is_refused(command, tmp_path):
+    (tmp_path / "table.csv").rename(tmp_path / "caf\udce9.csv")
+    assert "Rename it" in command("init", "caf\udce9.csv", "--target", "y", "-o", "new.toml", code=2).err
+    assert not (tmp_path / "new.toml").exists()
 
 
 def test_show_describes_a_model_file_a_pick_and_a_trial(command, finished):
@@ -217,6 +230,7 @@ def test_init_writes_a_study_that_check_reads(command):
         ("predict m.safetensors table.csv -o x.csv --encoding klingon", "--encoding: 'klingon' is not"),
         ("predict m.safetensors table.csv -o x.csv --keep colur", "Did you mean 'colour'?"),
         ("predict m.safetensors table.csv -o table.csv --force", "is an input"),
+        ("predict m.safetensors table.csv -o x.xlsx", "The output is CSV"),
     ],
 )
 def test_bad_input_exits_2_and_changes_nothing(command, tmp_path, arguments, words):
