@@ -47,6 +47,7 @@ def run(study: AnyPath | Mapping[str, Any], *, restart: bool = False, verbose: b
             'For a table, write run({"data": {"train": table, "target": "name"}}).'
         )
     settings = load_settings(study)
+    _refuse_ambiguous_target(settings.data.train, settings.data.target)
     if verbose:
         from bpsearch.cli.progress import Progress
     with closing(Progress()) if verbose else nullcontext(Observer()) as observer:
@@ -56,6 +57,17 @@ def run(study: AnyPath | Mapping[str, Any], *, restart: bool = False, verbose: b
     for warning in () if verbose else stored.problem.warnings:
         warnings.warn(warning, stacklevel=2)
     return stored
+
+
+def _refuse_ambiguous_target(table: Any, target: str | int) -> None:
+    """pandas labels unnamed columns from 0, while positions count from 1."""
+    labels = list(table.columns) if hasattr(table, "iloc") and table.ndim == 2 else []
+    if isinstance(target, int) and 0 < target <= len(labels) and target in labels and labels[target - 1] != target:
+        raise InputError(
+            f"data.target: {target} is a position, but also the label of another column. Count from the end: write "
+            f"{labels.index(target) - len(labels)} for that one, or {target - 1 - len(labels)} for the position.",
+            "data.target",
+        )
 
 
 def open_results(database: AnyPath = DEFAULT_DATABASE) -> Results:

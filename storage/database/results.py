@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from operator import itemgetter
+from operator import index, itemgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 import sqlalchemy as sa
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:  # They bring NumPy, which a list of studies or a query can do
     from bpsearch.storage.database.records import Problem, TrialState
 
 Row = dict[str, Any]
+Sort = Literal["score", "loss", "parameters", "trial"]
 
 _TRIAL_COLUMNS = [c for c in schema.trials.c if c.name not in ("study_id", "proposal", "work", "winner")]
 _STATE_ORDER = {"complete": 0, "pruned": 1, "failed": 2}
@@ -112,12 +113,15 @@ class Study:
     def leaderboard(
         self,
         *,
-        sort: Literal["score", "loss", "parameters", "trial"] = "score",
+        sort: Sort = "score",
         state: TrialState | None = None,
         max_parameters: int | None = None,
         front: bool = False,
     ) -> list[Row]:
         """The trials, with the `picks` that each is part of. On the `front`, each is smaller than every better one."""
+        for key, value, valid in ("sort", sort, get_args(Sort)), ("state", state or "complete", _STATE_ORDER):
+            if value not in valid:
+                raise InputError(f"{key}: expected one of {', '.join(valid)}, got {value!r}.")
         picks, sign = defaultdict(list), self.problem.objective.sign
         with self._reading() as connection:
             rows = _rows(connection, sa.select(*_TRIAL_COLUMNS).filter_by(**self._own).order_by("trial"))
@@ -138,12 +142,13 @@ class Study:
 
     def trial(self, number: int) -> Row:
         """A trial, with its `networks`."""
+        own = self._own | {"trial": max(-1, min(index(number), 2**31 - 1))}  # SQLite takes NumPy's integers for bytes.
         with self._reading() as connection:
-            rows = _rows(connection, sa.select(*_TRIAL_COLUMNS).filter_by(trial=min(number, 2**31 - 1), **self._own))
+            rows = _rows(connection, sa.select(*_TRIAL_COLUMNS).filter_by(**own))
             if not rows:
                 raise InputError(f"Study {self.name!r} has no trial {number}. `bpsearch leaderboard` lists its trials.")
             columns = schema.networks.c["seed", "fold", "score", "loss", "epochs", "kept_epoch", "seconds"]
-            select = sa.select(*columns).filter_by(trial=number, **self._own).order_by(schema.networks.c.position)
+            select = sa.select(*columns).filter_by(**own).order_by(schema.networks.c.position)
             return rows[0] | {"networks": _rows(connection, select)}
 
     def picks(self) -> dict[str, Row]:
@@ -173,7 +178,7 @@ class Study:
         origin = {"study": self.name, "created": self._row["created"], "bpsearch": self.versions["bpsearch"]}
         with self._reading() as connection:
             models = StoredModels(connection, self._row["study_id"], self.problem, origin)
-            return models.of_pick(pick, self._picks(connection)) if trial is None else models.of_trial(trial)
+            return models.of_pick(pick, self._picks(connection)) if trial is None else models.of_trial(index(trial))
 
     @contextmanager
     def _reading(self) -> Iterator[sa.Connection]:

@@ -46,6 +46,24 @@ def test_an_array_study_resumes_and_restarts(tmp_path):
     assert bpsearch.load(study).predict(array[:, :2]).shape == (80,)
 
 
+def test_a_frames_trial_number_finds_its_trial(study):
+    number = pd.DataFrame(study.leaderboard())["trial"][0]
+    assert study.trial(number) == study.trial(int(number))
+    assert bpsearch.load(study, trial=number).model.origin["trial"] == number
+
+
+@pytest.mark.parametrize("keys", [{"sort": "size"}, {"state": "done"}])
+def test_the_leaderboard_refuses_an_unknown_order_or_state(study, keys):
+    with pytest.raises(bpsearch.InputError, match="expected one of"):
+        study.leaderboard(**keys)
+
+
+def test_a_target_that_is_one_columns_label_and_anothers_position_is_refused(tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 3)))
+    with pytest.raises(bpsearch.InputError, match="write -1 for that one, or -2"):
+        bpsearch.run(settings(tmp_path, frame) | {"data": {"train": frame, "target": 2}})
+
+
 def test_a_run_is_silent_and_leaves_the_process_as_it_was(study, tmp_path, capfd):
     def state():
         loggers = [(each.level, each.handlers[:], each.propagate) for each in map(logging.getLogger, (None, "optuna"))]
