@@ -59,7 +59,8 @@ def copied_rows(table: Table, hashes: Hashes) -> NDArray[np.intp] | None:
     if not (share := share_with_twin(hashes)):
         return None
     columns = (*table.features.numbers.T, *table.features.codes.T, table.targets)
-    counts = (np.unique(column[:: len(column) // _CHUNK + 1], return_counts=True)[1] for column in columns)
+    distinct = np.unique(hashes, return_index=True)[1]  # Many copies of a few rows would make their values look common.
+    counts = (np.unique(column[distinct[:: len(distinct) // _CHUNK + 1]], return_counts=True)[1] for column in columns)
     twins_by_chance = len(hashes) * np.prod([np.sum((each / each.sum()) ** 2) for each in counts])
     if share < _BEYOND_CHANCE * twins_by_chance:
         return None

@@ -138,6 +138,12 @@ def test_copies_of_a_row_stay_on_one_side(prepare, validation):
     assert len(set(study.dataset.test_clusters())) == 48
 
 
+def test_many_copies_of_a_few_rows_are_not_taken_for_common_values(prepare):
+    originals = np.array([*range(240), *list(range(6)) * 40])
+    study = prepare({name: np.array(columns()[name])[originals] for name in ("a", "b", "y")}, validation=0.25)
+    assert sum(len(set(originals[rows])) for rows in parts(study, 0)) == 240
+
+
 @pytest.mark.parametrize("n_columns", [1, 8], ids=["few values", "columns that follow from one"])
 def test_rows_that_repeat_by_nature_are_split_singly(prepare, n_columns):
     towns = columns()["town"]
