@@ -14,7 +14,7 @@ from bpsearch.search.findings import column_importance, decision_map, describe_e
 from bpsearch.search.ledger import Ledger
 from bpsearch.search.preparation import Preparation
 from bpsearch.search.refitting import Key, Refitter
-from bpsearch.storage.database.records import Pick, Trial
+from bpsearch.storage.database.records import Pick
 from bpsearch.storage.model_file import model_to_bytes
 
 
@@ -44,8 +44,8 @@ class Finisher:
             results[pick.name] = {"refit": stored, "n_parameters": model.n_parameters} | self._figures(outcome)
             if pick.name == "best":
                 best, findings["errors"] = (pick, model), describe_errors(outcome)
-        if linear := self._ledger.leaders.ranking.linear(self._ledger.leaders.trials):
-            findings["linear"] = self._linear(linear, stop)
+        if linear := self._refitter.linear():
+            findings["linear"] = self._linear(linear, refitted if self._refitter.applies_to(linear) else {}, stop)
         if best:
             with suppress(Stopped):  # The test scores are worth keeping without these.
                 findings["columns"] = self._column_importance(best[0], stop)
@@ -86,9 +86,9 @@ class Finisher:
         models = [Model(table, self._objective, (self._member((number, p)),)) for p in positions]
         return column_importance(models, [validation for _, validation in folds], stop)
 
-    def _linear(self, trial: Trial, stop: Stop) -> dict[str, Any]:
-        pick = self._ledger.picker.single("best", trial, self._ledger.leaders)
-        figures = self._figures(self._outcome(pick, self._model(pick, {}), stop))
+    def _linear(self, pick: Pick, refitted: dict[Key, Member], stop: Stop) -> dict[str, Any]:
+        trial = self._ledger.trials[min(pick.members)[0]]
+        figures = self._figures(self._outcome(pick, self._model(pick, refitted), stop))
         return {"trial": trial.number, "n_parameters": trial.n_parameters, "validation": trial.score} | figures
 
     def _baseline(self) -> dict[str, Any]:

@@ -35,6 +35,12 @@ class Refitter:
             return len(pick.members) == 1
         return dataset.is_ordered and dataset.folds[0][1].table is dataset.table
 
+    def linear(self) -> Pick | None:
+        """The linear baseline, which is refitted like a pick so that it learns from the same rows."""
+        leaders = self._ledger.leaders
+        trial = leaders.ranking.linear(leaders.trials)
+        return self._ledger.picker.single("best", trial, leaders) if trial else None
+
     def seconds_needed(self) -> float:
         sizes, trials = self._study.problem.sizes, self._ledger.trials
         seconds = [trials[t].networks[p].seconds * (1 + sizes["validation"] / sizes["train"]) for t, p in self._keys()]
@@ -58,7 +64,8 @@ class Refitter:
         return {key: member for key, member in zip(keys, members, strict=True) if member}
 
     def _keys(self) -> list[Key]:
-        return sorted({key for pick in self._ledger.picks if self.applies_to(pick) for key in pick.members})
+        picks = [*self._ledger.picks, self.linear()]
+        return sorted({key for pick in picks if pick and self.applies_to(pick) for key in pick.members})
 
     def _again(self, key: Key, data: TrainingSet, stop: Stop) -> Member | None:
         trial, position = self._ledger.trials[key[0]], key[1]

@@ -109,6 +109,14 @@ def test_an_ordered_split_refits_on_all_but_the_test_rows(study_of, refit, rows_
     assert study.picks()["best"]["test"] == pytest.approx(expected)
 
 
+def test_the_linear_baseline_is_refitted_like_the_picks(study_of):
+    study, _ = study_of(
+        columns("regression"), data={"split": "ordered"}, space=SMALL | {"shapes": [[]]}, search={"trials": 1}
+    )
+    assert study.picks()["best"]["refit"]
+    assert study.summary()["linear"]["test"] == study.picks()["best"]["test"]
+
+
 @pytest.mark.parametrize("clip", [True, None])
 def test_predictions_follow_a_trend_unless_clipped(study_of, clip):
     table = {"x": np.arange(200) + 0.5, "y": np.arange(200) + 0.25}
