@@ -13,6 +13,7 @@ Hashes = NDArray[np.uint64]
 
 _CHUNK = 16_384
 _BEYOND_CHANCE, _MAX_DISAGREEING = 10, 0.05
+_MAX_SHARE, _MAX_MIXED_SHARE, _MIN_COMMON = 0.1, 0.01, 10
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -66,5 +67,11 @@ def copied_rows(table: Table, hashes: Hashes) -> NDArray[np.intp] | None:
         return None
     inputs = row_hashes(replace(table, targets=np.zeros(len(hashes))))
     _, numbers, sizes = np.unique(inputs, return_inverse=True, return_counts=True)
-    disagreeing = np.count_nonzero(np.diff(np.sort(hashes))) + 1 - len(sizes)
-    return numbers if disagreeing <= _MAX_DISAGREEING * len(sizes) else None
+    if len(distinct) - len(sizes) > _MAX_DISAGREEING * len(sizes):
+        return None
+    # One common row, such as all zeros for an idle customer, is a part of the population that every split needs.
+    mixed = np.bincount(numbers[distinct]) > 1
+    common = sizes > np.maximum(np.where(mixed, _MAX_MIXED_SHARE, _MAX_SHARE) * len(hashes), _MIN_COMMON)
+    if (common | (sizes == 1)).all():
+        return None
+    return np.where(common[numbers], len(sizes) + np.arange(len(hashes)), numbers)

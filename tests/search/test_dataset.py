@@ -144,6 +144,16 @@ def test_many_copies_of_a_few_rows_are_not_taken_for_common_values(prepare):
     assert sum(len(set(originals[rows])) for rows in parts(study, 0)) == 240
 
 
+@pytest.mark.parametrize(("n_idle", "target"), [(150, "no"), (20, None)])
+def test_one_common_row_is_shared_among_the_splits(prepare, n_idle, target):
+    table = {name: list(columns()[name]) for name in ("a", "b", "y")}
+    table["a"][:n_idle] = table["b"][:n_idle] = [0.0] * n_idle
+    table["y"][:n_idle] = [target or y for y in table["y"][:n_idle]]
+    study = prepare({name: cells + cells[-10:] for name, cells in table.items()}, test=0.3, validation=0.4)
+    assert "copies" in study.problem.split
+    assert all(min(rows) < n_idle for rows in parts(study, 0))
+
+
 @pytest.mark.parametrize("n_columns", [1, 8], ids=["few values", "columns that follow from one"])
 def test_rows_that_repeat_by_nature_are_split_singly(prepare, n_columns):
     towns = columns()["town"]
