@@ -73,14 +73,14 @@ def interval(low: float | None, high: float | None, show: Callable[[Any], str] |
 
 
 def settings_in_effect(params: Row) -> dict[str, str]:
-    """As a study file would state them."""
+    """As a study file would state them, where a list of `units` would be a list of choices."""
     from bpsearch.model.hyperparameters import Hyperparameters
 
     idle = Hyperparameters.model_validate(params).idle
-    return {
+    return {"shapes": str([params["units"]])} | {
         name: f"{value:.4g}" if isinstance(value, float) else str(value).lower()
         for name, value in params.items()
-        if name not in idle
+        if name not in {"units", *idle}
     }
 
 

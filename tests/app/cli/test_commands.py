@@ -167,6 +167,7 @@ def test_show_describes_a_model_file_a_pick_and_a_trial(command, finished):
     text = command("show", "study.toml").out
     assert f"Trial {facts['origin']['trial']}, complete" in text
     assert "learning_rate" in text and "rate_decay" not in text  # It has no effect on a cosine schedule.
+    assert f"shapes [{facts['networks'][0]['units']}]" in " ".join(text.split())
     assert len(json.loads(command("show", "results.db", "--trial", 0, "--json").out)["networks"]) == 2
 
 
