@@ -119,7 +119,7 @@ class _Search(BaseEstimator):  # type: ignore[misc]
         search = dict(stated.get("search", {}))
         for key in ("trials", "time", "networks", "metric", "workers"):
             if (value := getattr(self, key)) is not None:
-                search[key] = value.item() if isinstance(value, np.generic) else value
+                search[key] = value
         if not search.keys() & {"trials", "time"} and search.get("sampler") != "grid":
             search["trials"] = DEFAULT_TRIALS
         state = self.random_state

@@ -27,7 +27,7 @@ _SECTIONS: dict[str, type[BaseModel]] = {
 def load_settings(source: str | PathLike[str] | Mapping[str, Any]) -> Settings:
     """With paths made absolute: those in a file are relative to it, and those in a mapping to the working folder."""
     if isinstance(source, Mapping):
-        return _validate(source, Path(), "")
+        return _validate(_plain(source), Path(), "")
     path = Path(source)
     stated = read_study_file(path)
     # From Python, a list or a mapping is a table in memory. In a file it is a slip.
@@ -35,6 +35,17 @@ def load_settings(source: str | PathLike[str] | Mapping[str, Any]) -> Settings:
         if not isinstance(got := stated["data"].get(key, ""), str | int | float):
             raise InputError(f"{path}: data.{key}: expected the path of one file, got {got}.", f"data.{key}")
     return _validate(stated, path.parent, f"{path}: ")
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's numbers and arrays as Python's own. Tables stay as they are."""
+    if isinstance(value, Mapping):
+        return {
+            key: item if key in TABLE_KEYS and hasattr(item, "__len__") else _plain(item) for key, item in value.items()
+        }
+    if isinstance(value, list):
+        return [*map(_plain, value)]
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _validate(stated: Mapping[str, Any], folder: Path, prefix: str) -> Settings:

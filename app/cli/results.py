@@ -1,6 +1,7 @@
 """Commands that read the results database."""
 
 import json as json_module
+import math
 import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -102,11 +103,16 @@ def query(
         if (name := name or own_name) and "study" not in sql.lower() and len(results.studies()) > 1:
             say(f"The rows come from every study in the database. For one, add: WHERE study = '{name}'")
     if json:
-        print_json([dict(zip(headings, row, strict=True)) for row in rows])
+        print_json([dict(zip(headings, map(_json_cell, row), strict=True)) for row in rows])
     elif csv:
         sys.stdout.write(csv_lines(map(_csv_cell, row) for row in (headings, *rows)))
     else:
         print_table(headings, rows)
+
+
+def _json_cell(value: object) -> object:
+    """JSON has no number for infinity."""
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _csv_cell(value: Any) -> str:

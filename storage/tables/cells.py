@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from decimal import Decimal
 from itertools import chain, compress
 from typing import Any, TypeAlias, TypeGuard
@@ -36,7 +37,7 @@ class Texts:
     def spelled(cls, codes: NDArray[np.int32], values: Sequence[Any]) -> "Texts":
         """With a level for each value, of whatever type."""
         levels = [spell(value) for value in values]
-        typed = compress(levels, (isinstance(value, float | np.floating | Decimal) for value in values))
+        typed = compress(levels, (isinstance(value, float | np.floating | Decimal | timedelta) for value in values))
         return cls(codes, levels, frozenset(typed))
 
     @classmethod
@@ -135,6 +136,8 @@ def is_missing(cells: Cells) -> NDArray[np.bool_]:
 
 def spell(value: object) -> str:
     """A typed value as a person would type it."""
+    if isinstance(value, timedelta | np.timedelta64):
+        return spell(np.timedelta64(value) / np.timedelta64(1, "s"))
     if isinstance(value, float | np.floating):
         return "" if value != value else str(value).removesuffix(".0")
     if isinstance(value, np.datetime64):

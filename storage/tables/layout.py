@@ -200,8 +200,9 @@ def _first_row(top: list[list[str]], expected: Expected, header: bool | None) ->
 
 def _is_heading(cells: list[str], below: list[list[str]], likely: bool) -> bool:
     """Whether a row has words above columns of numbers. With no such columns, whether its words never recur."""
-    if likely and len(cells) > 2 and cells == [str(at) for at in range(len(cells))]:
-        return True  # As pandas writes a frame without names.
+    labels = cells[1:] if cells[:1] == [""] else cells
+    if likely and len(cells) > 2 and labels == [str(at) for at in range(len(labels))]:
+        return True  # As pandas writes a frame without names, with or without its index.
     words_over_numbers, recurring = [], False
     for at, cell in islice(enumerate(cells), 200):
         column = [row[at] for row in below[:30] if at < len(row) and row[at] not in MISSING_WORDS]

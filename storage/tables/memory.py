@@ -91,6 +91,8 @@ def _cells(values: Any) -> Cells:
     if isinstance(values, np.ndarray):
         if values.ndim == 1 and values.dtype.kind in "fiuM" and not np.ma.is_masked(values):
             return np.asarray(values)
+        if values.dtype.kind == "m":
+            return _cells(values / np.timedelta64(1, "s"))
         values = values.tolist()
     return cells_of(values)
 
@@ -99,6 +101,8 @@ def _pandas_cells(series: Any) -> Cells:
     kind = series.dtype.kind
     if kind == "M":
         return np.asarray(series.to_numpy("datetime64[us]", na_value=np.datetime64("NaT", "us")))
+    if kind == "m":
+        return _pandas_cells(series.dt.total_seconds())
     if kind in "fiu":
         if isinstance(series.dtype, np.dtype) or not series.hasnans:
             return np.asarray(series.to_numpy())

@@ -3,6 +3,7 @@ import re
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 from samples import columns, run, write_csv, write_study
 
@@ -94,3 +95,11 @@ def test_each_example_prepares_cleanly_and_is_listed(path):
     assert (problem.rows, problem.objective.metric) == EXAMPLES[path.stem]
     assert not problem.warnings
     assert f"`{path.name}`" in path.with_name("README.md").read_text("utf-8")
+
+
+def test_numpy_numbers_and_arrays_are_taken_as_pythons_own():
+    data = {"train": "table.csv", "target": "y"}
+    plain = {"seed": 1, "search": {"trials": 3}, "space": {"units": [8, 16], "epochs": {"min": 2, "max": 4}}}
+    space = {"units": np.array([8, 16]), "epochs": {"min": np.int32(2), "max": 4}}
+    typed = {"seed": np.int64(1), "search": {"trials": np.int64(3)}, "space": space}
+    assert load_settings(typed | {"data": data}) == load_settings(plain | {"data": data})

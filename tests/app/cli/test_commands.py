@@ -189,6 +189,7 @@ def test_a_query_prints_a_table_csv_or_json(command):
     assert command("query", "study.toml", "SELECT 'a;=1' AS x", "--csv").out == 'x\n"a;=1"\n'
     document = json.loads(command("query", "study.toml", sql, "--json").out)
     assert document == [{"word": "=[b]", "trials": 6, "gap": None, "half": -0.5}]
+    assert json.loads(command("query", "study.toml", "SELECT 9e999 AS x", "--json").out) == [{"x": "inf"}]
     assert command("query", "study.toml", "SELECT pick FROM picks WHERE 0").out == "pick\n"
 
 

@@ -3,9 +3,12 @@
 from datetime import date, timedelta
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 
 from bpsearch.model.errors import InputError
+from bpsearch.storage.tables import ReadOptions, read_table
 
 
 def table_of(sep=",", **columns):
@@ -170,3 +173,20 @@ def test_extra_columns(read):
     table = read(content, extra={"group": "who", "order_by": "when", "weight": "W"})
     assert table.schema.names("ignored") == ["who", "w"]
     np.testing.assert_array_equal(list(table.extra.values()), [[0, 1, 0, 2], [86_400, 0] * 2, [1, 0, 2.5, 1]])
+
+
+def test_durations_are_seconds_whatever_holds_them(tmp_path):
+    seconds = [90_000.5 * row - 100 for row in range(39)]
+    table = {"wait": [*(timedelta(seconds=value) for value in seconds), None], "y": ["a", "b"] * 20}
+    pd.DataFrame(table).to_parquet(tmp_path / "table.parquet")
+    arrays = table | {"wait": np.array(table["wait"], "m8[us]").astype("m8[ns]")}
+    for source in table, arrays, pd.DataFrame(table), pl.DataFrame(table), tmp_path / "table.parquet":
+        np.testing.assert_array_equal(read_table(source, "y", ReadOptions()).features.numbers[:, 0], [*seconds, np.nan])
+
+
+@pytest.mark.parametrize("index", [False, True])
+def test_the_numbers_that_pandas_writes_for_unnamed_columns_are_a_header(read, index):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 4)).round(3))
+    table = read(frame.to_csv(index=index), target=-1)
+    np.testing.assert_array_equal(table.targets, frame[3])
+    np.testing.assert_array_equal(table.features.numbers, frame[[0, 1, 2]])
