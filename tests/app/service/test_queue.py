@@ -115,7 +115,7 @@ def test_on_postgresql_leaving_no_temporary_files(new_database, tmp_path, monkey
             assert service.wait("first")["trials"] == trials + 1
             rows = [{"a": 3, "b": 30, "colour": "red", "town": "t1"}]
             assert len(service.post("/studies/first/predict", json={"rows": rows}).json()["predictions"]) == 1
-            assert len(list(tmp_path.glob("bpsearch/*/upload-*"))) == 1
+            assert len(list(tmp_path.glob("bpsearch/*-uploads/public/upload-*"))) == 1
             assert service.delete("/studies/first").status_code == 204
-            assert service.get("/studies").json() == list(tmp_path.glob("bpsearch/*/upload-*")) == []
+            assert service.get("/studies").json() == list(tmp_path.glob("bpsearch/*-uploads/public/upload-*")) == []
         assert not list(Path(temporary).glob("pymp-*"))
