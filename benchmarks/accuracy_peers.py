@@ -46,7 +46,7 @@ def optuna_sklearn(x, y, classifies):
         rate = trial.suggest_float("rate", 1e-4, 1e-2, log=True)
         for seed in range(3):
             mlp = (MLPClassifier if classifies else MLPRegressor)(
-                units, learning_rate_init=rate, early_stopping=True, random_state=seed
+                hidden_layer_sizes=units, learning_rate_init=rate, early_stopping=True, random_state=seed
             )
             model = scaled(mlp, classifies).fit(x, y)
             fitted.append((error(model, x_held, y_held, classifies), model))
