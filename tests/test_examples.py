@@ -37,7 +37,7 @@ def test_the_commands_lead_from_a_table_to_predictions(tmp_path):
             study = tmp_path / "churn.toml"
             study.write_text(re.sub(r"(?m)^time = .*", "trials = 2", study.read_text()))
             assert tomllib.loads(study.read_text())["search"]["trials"] == 2
-    assert list(printed) == ["init", "run", "query", "report", "export", "predict"]
+    assert list(printed) == ["init", "run", "leaderboard", "query", "report", "export", "predict"]
     assert len(re.findall(r"(?m)^(yes|no),", printed["predict"])) == 7
 
 
