@@ -52,7 +52,7 @@ def train(
         guide = "squared"  # Its outputs do not sum to 1, so the right class's alone says too little.
     stop, n = stop or Stop(), len(rows.targets)
     plan = _plan(settings, n, guide if len(validation.targets) else None, last_epoch, rng, stop)
-    back, update, parameters = _state(network, settings, n, rng)
+    back, update, parameters = _state(network, settings, plan.batch_size, n, rng)
     kept, losses = zeros(len(parameters), parameters.dtype), np.zeros((plan.last_epoch + 1, 2))
     with np.errstate(all="ignore"):  # Uncompiled, NumPy would warn of the overflow that is reported below.
         epochs, kept_epoch = run_epochs(
@@ -96,7 +96,7 @@ def _plan(
 
 
 def _state(
-    network: Network, settings: Hyperparameters, n: int, rng: np.random.Generator
+    network: Network, settings: Hyperparameters, batch_size: int, n: int, rng: np.random.Generator
 ) -> tuple[Backward, Update, Floats]:
     """The buffers of one training, and the parameters for it to change."""
     a, size, dtype = network.architecture, len(network.parameters), network.parameters.dtype
@@ -104,7 +104,7 @@ def _state(
     parameters[:] = network.parameters
     noise = parameters[:0]
     if settings.dropout and a.units:
-        noise = zeros(min(settings.batch_size, n) * max(a.units) + NOISE_WINDOWS * ALIGNMENT, dtype)
+        noise = zeros(batch_size * max(a.units) + NOISE_WINDOWS * ALIGNMENT, dtype)
         np.divide(rng.random(len(noise), np.float32) >= settings.dropout, dtype.type(1 - settings.dropout), out=noise)
     update = Update(
         optimiser=CODES[settings.optimiser],
@@ -116,6 +116,6 @@ def _state(
         square_sums=square_sums,
         counts=np.zeros(2),
         average=average if settings.averaging else average[:0],
-        average_steps=max(1.0, settings.averaging * settings.epochs * math.ceil(n / settings.batch_size)),
+        average_steps=max(1.0, settings.averaging * settings.epochs * math.ceil(n / batch_size)),
     )
     return Backward(gradient, transposed, noise, settings.label_smoothing), update, parameters

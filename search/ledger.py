@@ -12,10 +12,10 @@ from bpsearch.storage.database.writer import StudyWriter
 
 class Ledger:
     def __init__(self, writer: StudyWriter, workload: Workload, tolerance: float | None) -> None:
-        self.writer, self.workload, self._data = writer, workload, workload.sample
+        self.writer, self.workload = writer, workload
         self.picker = Picker(workload.objective, workload.truths, tolerance)
         self.trials, weights = writer.load()
-        output_bytes = len(workload.truths[0].targets) * (4 * self._data.n_classes or 8)
+        output_bytes = len(workload.truths[0].targets) * (4 * workload.sample.n_classes or 8)
         ranking = Ranking(workload.objective.sign, len(workload.truths) > 1, output_bytes)
         self.leaders = Leaders(ranking, self.trials, weights)
         self.picks: list[Pick] = self.picker.choose(self.leaders)
@@ -32,10 +32,10 @@ class Ledger:
             seed=plan.seed,
             settings=plan.settings,
             proposal=plan.proposal,
-            n_parameters=self._data.architecture(plan.settings).layout.n_parameters,
+            n_parameters=self.workload.sample.architecture(plan.settings).layout.n_parameters,
             networks=scores,
             winner=self.leaders.ranking.winner(scores) if state == "complete" else None,
-            work=self._data.epoch_work(plan.settings) * sum(score.epochs for score in scores),
+            work=self.workload.sample.epoch_work(plan.settings) * sum(score.epochs for score in scores),
             elapsed=elapsed,
             reason=reason,
         )

@@ -15,8 +15,8 @@ _LN2_LOW = math.log(2) - _LN2_HIGH
 
 
 def _series(r: Any) -> Any:
-    last, *others = (1 / math.factorial(k) for k in range(7 if r.dtype.bitwidth == 32 else 13, 1, -1))
-    second_last, terms = others[0], tuple(others[1:])
+    last, second_last, *others = (1 / math.factorial(k) for k in range(7 if r.dtype.bitwidth == 32 else 13, 1, -1))
+    terms = tuple(others)
 
     def horner(r: Any) -> Any:
         total = last * r + second_last

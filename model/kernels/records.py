@@ -25,7 +25,7 @@ class Inputs(NamedTuple):
     scale: int  # Offset of the input scale, or -1.
     pieces: int  # Offset of the numeric embeddings.
     at_knots: Floats  # The embeddings' values at their knots.
-    positions: Floats  # (embedded columns + 1, n): where each value lies among its knots, and a row to work in.
+    positions: Floats  # (embedded columns, n): where each value lies among its knots.
 
 
 class Net(NamedTuple):

@@ -36,8 +36,8 @@ def run_epochs(
 ) -> tuple[int, int]:
     """Train, leave the parameters to keep in `kept`, and return the number of epochs run and the epoch kept.
 
-    `order` is room for two orders of the rows. `losses[epoch]` gets the summed training
-    and validation losses, where epoch 0 is the untrained network. A loss that is not finite ends the loop.
+    `order` is room for two orders of the rows. `losses[epoch]` gets the summed training and validation losses, where
+    epoch 0 is the untrained network. A loss that is not finite ends the loop.
     """
     shuffled, in_order = order[0, : len(train.targets)], order[1]
     for i in range(order.shape[1]):

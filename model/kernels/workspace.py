@@ -27,7 +27,7 @@ class Workspace:
         dtype = self._knots.dtype
         scratch = zeros(size, dtype) if capacity > 1 else np.empty(size, dtype)
         at_knots = np.empty(self._knots.size * D_EMBEDDING, dtype)
-        positions = np.empty((len(self._knots) + 1) * capacity, dtype)
+        positions = np.empty(len(self._knots) * capacity, dtype)
         return Net(layers, *self._choices, scratch), Inputs(*self._inputs, at_knots, positions)
 
     def predict(self, parameters: Floats, rows: Rows) -> Floats:
