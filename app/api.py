@@ -15,13 +15,13 @@ from numpy.typing import NDArray
 
 from bpsearch import predicting
 from bpsearch.choice import pick_or_trial
+from bpsearch.model.arrays import Floats
 from bpsearch.model.errors import InputError
-from bpsearch.model.layout import Floats
+from bpsearch.model.inputs.schema import Task
 from bpsearch.model.model import Model
-from bpsearch.model.schema import Task
-from bpsearch.storage.export import export_model
+from bpsearch.storage.exports.formats import export_model
+from bpsearch.storage.exports.model_file import model_from_bytes, model_to_bytes, read_model
 from bpsearch.storage.files import DEFAULT_DATABASE, expanded
-from bpsearch.storage.model_file import model_from_bytes, model_to_bytes, read_model
 from bpsearch.storage.tables import Source, read_features
 
 if TYPE_CHECKING:
@@ -36,9 +36,9 @@ def run(study: AnyPath | Mapping[str, Any], *, restart: bool = False, verbose: b
     `study` is a study file, or a mapping of the same shape, whose tables may be in memory. `restart` discards the
     stored trials first. `verbose` shows progress on standard error. After a KeyboardInterrupt, the same call resumes.
     """
-    from bpsearch.search.observer import Observer
     from bpsearch.search.runner import run_study
-    from bpsearch.search.study_file import load_settings
+    from bpsearch.search.running.observer import Observer
+    from bpsearch.search.settings.loading import load_settings
     from bpsearch.storage.database.results import Results
 
     if not isinstance(study, str | PathLike | Mapping):
@@ -100,7 +100,7 @@ class Predictor:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.task: Task = model.schema.task
-        self.columns = model.schema.names("numeric", "date", "categorical")
+        self.columns = model.schema.inputs
         """The inputs, in the training table's order."""
         self.labels = _typed(model.schema.labels)
         """The classes, in the order of `predict_proba`'s columns. Empty for regression."""

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic import ValidationError
 
-from bpsearch.model.assessment import Assessment, assess
 from bpsearch.model.errors import InputError
-from bpsearch.model.features import Features
+from bpsearch.model.heads.head import Truth
+from bpsearch.model.inputs.features import Features
 from bpsearch.model.model import Model
-from bpsearch.model.objective import Truth
-from bpsearch.search.complaints import complaint
+from bpsearch.model.scoring.intervals import Assessment, assess
+from bpsearch.search.settings.messages import complaint
 from bpsearch.storage.tables import ReadOptions, Source, read_batches, read_like, source_rows
 from bpsearch.storage.tables.options import FORM_KEYS
 
 if TYPE_CHECKING:
-    from bpsearch.search.settings import Settings
+    from bpsearch.search.settings.keys import Settings
     from bpsearch.storage.database.results import Study
 
 Columns = dict[str, Any]

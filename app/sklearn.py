@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch import api
+from bpsearch.model.arrays import Floats
 from bpsearch.model.errors import InputError, did_you_mean
-from bpsearch.model.layout import Floats
-from bpsearch.model.schema import Task
-from bpsearch.storage.database.records import PickName
+from bpsearch.model.inputs.schema import Task
+from bpsearch.model.study.trial import PickName
 from bpsearch.storage.tables.cells import MISSING_WORDS, category, fold, spell, tidy
 from bpsearch.storage.tables.grid import numbered_names
 

@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from bpsearch.storage.phrases import abridged, counted
+from bpsearch.model.phrases import abridged, counted
 
 if TYPE_CHECKING:
-    from bpsearch.storage.database.records import Problem
+    from bpsearch.model.study.trial import Problem
     from bpsearch.storage.database.results import Row, Study
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -74,7 +74,7 @@ def interval(low: float | None, high: float | None, show: Callable[[Any], str] |
 
 def settings_in_effect(params: Row) -> dict[str, str]:
     """As a study file would state them, where a list of `units` would be a list of choices."""
-    from bpsearch.model.hyperparameters import Hyperparameters
+    from bpsearch.model.network.hyperparameters import Hyperparameters
 
     idle = Hyperparameters.model_validate(params).idle
     return {"shapes": str([params["units"]])} | {

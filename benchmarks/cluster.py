@@ -9,8 +9,8 @@ from pathlib import Path
 
 from toy_study import toy_study
 
-from bpsearch.search.observer import Observer
 from bpsearch.search.runner import run_study
+from bpsearch.search.running.observer import Observer
 from bpsearch.storage.database.results import Results
 
 BUSY = 0.8

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from toy_study import toy_study
 
-from bpsearch.search.observer import Observer
 from bpsearch.search.runner import run_study
-from bpsearch.search.workload import CURVE_POINTS
+from bpsearch.search.running.job import CURVE_POINTS
+from bpsearch.search.running.observer import Observer
 from bpsearch.storage.database.results import Results
 
 LIMIT_MB = 100

@@ -13,8 +13,8 @@ import numpy as np
 N_COLUMNS = 50
 OUR_SETUP = """
 from bpsearch.search.preparation import Preparation
-from bpsearch.search.study_file import load_settings
-from bpsearch.search.workload import Workload, load_kernels
+from bpsearch.search.settings.loading import load_settings
+from bpsearch.search.running.job import Workload, load_kernels
 load_kernels()
 """
 OUR_READ = """

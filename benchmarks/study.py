@@ -14,9 +14,10 @@ from statistics import median
 import numpy as np
 from toy_study import toy_study
 
-from bpsearch.search import finishing, workload
-from bpsearch.search.observer import Observer
+from bpsearch.search.picks import finishing
 from bpsearch.search.runner import run_study
+from bpsearch.search.running import job as workload
+from bpsearch.search.running.observer import Observer
 from bpsearch.storage.database.results import Results
 
 

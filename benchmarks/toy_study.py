@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from bpsearch.search.settings import Settings
-from bpsearch.search.study_file import load_settings
+from bpsearch.search.settings.keys import Settings
+from bpsearch.search.settings.loading import load_settings
 
 
 def toy_study(database: Path, rows: int, search: dict, space: dict) -> Settings:

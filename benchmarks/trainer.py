@@ -24,8 +24,8 @@ import numpy as np
 import trainer_peers as peers
 from trainer_peers import Work
 
-from bpsearch.model.hyperparameters import Hyperparameters
-from bpsearch.search.recipes import TEXTBOOK
+from bpsearch.model.network.hyperparameters import Hyperparameters
+from bpsearch.search.space.recipes import TEXTBOOK
 
 GRID = [
     Work((16, 32, 10), batch=1, rows=1024, epochs=1),

@@ -15,12 +15,12 @@ import numpy as np
 import torch
 from sklearn.neural_network import MLPClassifier
 
-from bpsearch.model.design import TrainingSet
-from bpsearch.model.encoder import Encoder
-from bpsearch.model.features import Features
-from bpsearch.model.hyperparameters import Hyperparameters
-from bpsearch.model.schema import Column, Schema
-from bpsearch.model.trainer import train
+from bpsearch.model.inputs.encoder import Encoder
+from bpsearch.model.inputs.features import Features
+from bpsearch.model.inputs.schema import Column, Schema
+from bpsearch.model.network.hyperparameters import Hyperparameters
+from bpsearch.model.network.trainer import train
+from bpsearch.model.network.training_set import TrainingSet
 
 NETWORKS, RATE, BETAS, EPSILON = 8, 0.001, (0.9, 0.95), 1e-8
 

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpsearch.model.encoder import Encoder
-from bpsearch.model.features import Features
-from bpsearch.model.layout import Floats
-from bpsearch.model.network import Network
-from bpsearch.model.objective import Objective
-from bpsearch.model.schema import Schema
+from bpsearch.model.arrays import Floats
+from bpsearch.model.heads.head import Objective
+from bpsearch.model.inputs.encoder import Encoder
+from bpsearch.model.inputs.features import Features
+from bpsearch.model.inputs.schema import Schema
+from bpsearch.model.network.network import Network
 from bpsearch.model.stop import Stop
 
 _CHUNK = 8192  # Rows at a time: bounds the memory, and the wait after a request to stop.
@@ -59,7 +59,7 @@ class Model:
     def surprises(self, features: Features) -> dict[tuple[str, str], int]:
         """Counts, by column and kind, the cells of a sort that training did not show."""
         counts, flagged = {}, {j for encoder in self.encoders for j in encoder.flagged}
-        for j, name in enumerate(self.schema.names("numeric", "date")):
+        for j, name in enumerate(self.schema.numbers):
             if j not in flagged:
                 counts[name, "missing"] = int(np.isnan(features.numbers[:, j]).sum())
         for j, (name, known) in enumerate(self._known_levels.items()):
@@ -82,7 +82,7 @@ class Model:
     def _known_levels(self) -> dict[str, set[str]]:
         return {
             name: {level for encoder in self.encoders for level in encoder.categories[j].names}
-            for j, name in enumerate(self.schema.names("categorical"))
+            for j, name in enumerate(self.schema.coded)
         }
 
     @cached_property

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from bpsearch.model.errors import InputError
-from bpsearch.search.dataset import Dataset
-from bpsearch.search.settings import Settings
-from bpsearch.search.space import Space
-from bpsearch.search.study_file import TABLE_KEYS
-from bpsearch.storage.database.records import Problem
+from bpsearch.model.study.trial import Problem
+from bpsearch.search.data.dataset import Dataset
+from bpsearch.search.settings.keys import Settings
+from bpsearch.search.settings.loading import TABLE_KEYS
+from bpsearch.search.space.space import Space
 
 _CHANGES_SHOWN = 12
 

@@ -5,11 +5,11 @@ from itertools import pairwise
 import psutil
 
 from bpsearch.model.errors import InputError
-from bpsearch.model.layout import D_EMBEDDING
-from bpsearch.search.dimensions import Dimension, Range
+from bpsearch.model.network.architecture import D_EMBEDDING
 from bpsearch.search.preparation import Preparation
-from bpsearch.search.sizing import MAX_PARAMETERS
-from bpsearch.storage.tables.limits import memory_bytes
+from bpsearch.search.settings.dimensions import Dimension, Range
+from bpsearch.search.space.sizing import MAX_PARAMETERS
+from bpsearch.storage.machine import memory_bytes
 
 _SIZES = ("units", "hidden_layers", "batch_size")
 _COPIES_IN_TRAINING = 8  # Parameters at the start, now and at the best epoch; their gradient, moments and average.

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from bpsearch.model.cores import usable_cores
-from bpsearch.search.dataset import Dataset
+from bpsearch.search.data.dataset import Dataset
+from bpsearch.search.data.problem import settle_problem
 from bpsearch.search.identity import identify
-from bpsearch.search.problem import settle_problem
-from bpsearch.search.settings import Settings
-from bpsearch.search.space import Space
+from bpsearch.search.settings.keys import Settings
+from bpsearch.search.space.space import Space
+from bpsearch.storage.machine import usable_cores
 
 
 class Preparation:

@@ -6,21 +6,21 @@ from functools import partial
 from threadpoolctl import threadpool_limits
 
 from bpsearch.model.errors import BPSearchError, InputError
-from bpsearch.model.kernels.jit import on_first_compile
+from bpsearch.model.network.kernels.jit import on_first_compile
 from bpsearch.model.stop import Stop, Stopped
-from bpsearch.search.budget import Budget
-from bpsearch.search.executors import Executor, Threads
-from bpsearch.search.finishing import Finisher
 from bpsearch.search.identity import check_same, describe_settings, library_versions
-from bpsearch.search.interrupts import deferred_interrupts, stop_after
-from bpsearch.search.ledger import Ledger
-from bpsearch.search.loop import search
 from bpsearch.search.memory import check_memory
-from bpsearch.search.observer import Observer
+from bpsearch.search.picks.finishing import Finisher
 from bpsearch.search.preparation import Preparation
-from bpsearch.search.sampling import Sampler, for_dashboard, quiet_optuna
-from bpsearch.search.settings import Settings
-from bpsearch.search.workload import Workload, load_kernels
+from bpsearch.search.running.budget import Budget
+from bpsearch.search.running.interrupts import deferred_interrupts, stop_after
+from bpsearch.search.running.job import Workload, load_kernels
+from bpsearch.search.running.ledger import Ledger
+from bpsearch.search.running.loop import search
+from bpsearch.search.running.observer import Observer
+from bpsearch.search.running.threads import Executor, Threads
+from bpsearch.search.settings.keys import Settings
+from bpsearch.search.space.sampler import Sampler, for_dashboard, quiet_optuna
 from bpsearch.storage.database.connection import Database
 from bpsearch.storage.database.locks import study_lock
 from bpsearch.storage.database.mirror import Mirror
@@ -63,7 +63,7 @@ def run_study(settings: Settings, observer: Observer, *, restart: bool = False, 
 def _executor(workload: Workload, workers: int, scheduler: str | None, observer: Observer) -> Executor:
     if scheduler is None:
         return Threads(workload, workers)
-    from bpsearch.search.cluster import Cluster
+    from bpsearch.search.running.dask import Cluster
 
     return Cluster(scheduler, workload, observer.note)
 

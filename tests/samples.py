@@ -5,9 +5,9 @@ import json
 
 import numpy as np
 
-from bpsearch.search.observer import Observer
 from bpsearch.search.runner import run_study
-from bpsearch.search.study_file import load_settings
+from bpsearch.search.running.observer import Observer
+from bpsearch.search.settings.loading import load_settings
 from bpsearch.storage.database.results import Results
 
 QUICK_SPACE = {"epochs": 8, "units": {"min": 4, "max": 24}}

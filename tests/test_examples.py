@@ -9,7 +9,7 @@ from processes import command
 from samples import columns, write_csv
 
 from bpsearch.search.preparation import Preparation
-from bpsearch.search.study_file import load_settings
+from bpsearch.search.settings.loading import load_settings
 
 ROOT = Path(__file__).parents[1]
 

@@ -3,11 +3,11 @@
 import numpy as np
 import samples
 
-from bpsearch.model.design import TrainingSet
-from bpsearch.model.encoder import Encoder
-from bpsearch.model.hyperparameters import Hyperparameters
+from bpsearch.model.heads.head import Objective
+from bpsearch.model.inputs.encoder import Encoder
 from bpsearch.model.model import Member, Model
-from bpsearch.model.objective import Objective
+from bpsearch.model.network.hyperparameters import Hyperparameters
+from bpsearch.model.network.training_set import TrainingSet
 from bpsearch.storage.tables import ReadOptions, read_table
 
 

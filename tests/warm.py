@@ -9,7 +9,7 @@ import samples  # noqa: F401
 import servers  # noqa: F401
 
 import bpsearch.cli  # noqa: F401
-from bpsearch.search.workload import load_kernels
+from bpsearch.search.running.job import load_kernels
 
 load_kernels()
 gc.freeze()

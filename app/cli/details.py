@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from bpsearch.cli.console import print_line, print_table
 from bpsearch.model.model import Model
-from bpsearch.storage.phrases import abridged, counted
+from bpsearch.model.phrases import abridged, counted
 from bpsearch.wording import blocks, cell, cells_like, layers, settings_in_effect, shape
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def describe_model(model: Model) -> Row:
         for column in schema.columns
         if column.role not in ("ignored", "target")
     }
-    for j, name in enumerate(schema.names("categorical")):
+    for j, name in enumerate(schema.coded):
         known = (level for encoder in model.encoders for level in encoder.categories[j].names if level)
         inputs[name]["levels"] = list(dict.fromkeys(known))
     networks = [

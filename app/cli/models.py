@@ -10,7 +10,7 @@ from bpsearch.cli.arguments import CsvOutput, Force, Json, Pick, Source, StudyNa
 from bpsearch.cli.console import print_json, print_line, say
 from bpsearch.cli.csv_output import csv_output
 from bpsearch.cli.reading import FORM_OPTIONS, flag, takes
-from bpsearch.storage.phrases import counted
+from bpsearch.model.phrases import counted
 from bpsearch.wording import cell, class_figures, interval
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="An exported .safetensors file.")]
@@ -28,7 +28,7 @@ def export(
 ) -> None:
     """Write a pick, or a trial's network, to a model file."""
     from bpsearch.cli.details import size_of
-    from bpsearch.storage.export import export_model
+    from bpsearch.storage.exports.formats import export_model
 
     with open_study(source, name) as study:
         model = study.model(*pick_or_trial(pick, trial))
@@ -47,8 +47,8 @@ def predict(
 ) -> None:
     """Predict each row of a table, as CSV."""
     from bpsearch.predicting import predicted_rows, reading_options
-    from bpsearch.storage.model_file import read_model
-    from bpsearch.storage.predictions import write_predictions
+    from bpsearch.storage.exports.model_file import read_model
+    from bpsearch.storage.exports.predictions import write_predictions
 
     notes: list[str] = []
     rows = predicted_rows(read_model(model), table, reading_options(reading, flag), keep or (), notes)
@@ -68,7 +68,7 @@ def evaluate(
 ) -> None:
     """Score a model on a table that has the target column."""
     from bpsearch import predicting
-    from bpsearch.storage.model_file import read_model
+    from bpsearch.storage.exports.model_file import read_model
 
     options = predicting.reading_options(reading, flag)
     loaded = read_model(model)

@@ -12,13 +12,13 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 
 from bpsearch.cli.console import err, say
-from bpsearch.search.observer import Observer
-from bpsearch.storage.phrases import counted
+from bpsearch.model.phrases import counted
+from bpsearch.search.running.observer import Observer
 from bpsearch.wording import cell, reading_lines, shape
 
 if TYPE_CHECKING:
-    from bpsearch.search.budget import Budget
-    from bpsearch.storage.database.records import Pick, Problem, Trial
+    from bpsearch.model.study.trial import Pick, Problem, Trial
+    from bpsearch.search.running.budget import Budget
 
 _QUIET_SECONDS = 5.0
 

@@ -12,8 +12,8 @@ from bpsearch.choice import pick_or_trial
 from bpsearch.cli.arguments import Json, Pick, Source, StudyName, TrialNumber, open_source, open_study
 from bpsearch.cli.console import print_json, print_line, print_table, say
 from bpsearch.model.errors import InputError
+from bpsearch.storage.exports.csv import csv_cell, csv_lines
 from bpsearch.storage.files import DEFAULT_DATABASE
-from bpsearch.storage.formulas import csv_cell, csv_lines
 
 _TRIALS_SHOWN = 20
 Limit = Annotated[int | None, typer.Option("--limit", "-n", min=0, help="0 for all. Default: 20, or all as JSON.")]
@@ -63,7 +63,7 @@ def show(
 ) -> None:
     """Describe a pick, a trial or a model file."""
     from bpsearch.cli.details import describe_model, print_model, print_trial
-    from bpsearch.storage.model_file import read_model
+    from bpsearch.storage.exports.model_file import read_model
 
     if Path(source).suffix.lower() in (".safetensors", ".onnx"):
         if pick or name or trial is not None:

@@ -15,13 +15,13 @@ from bpsearch.cli.csv_output import csv_output
 from bpsearch.cli.progress import Progress, say_reading
 from bpsearch.cli.reading import FORM_OPTIONS, ROLE_OPTIONS, takes
 from bpsearch.model.errors import InputError
+from bpsearch.model.phrases import counted
 from bpsearch.signals import interrupt_deadline
 from bpsearch.storage.files import replacing
-from bpsearch.storage.phrases import counted
 from bpsearch.wording import reading_lines
 
 if TYPE_CHECKING:
-    from bpsearch.search.settings import Settings
+    from bpsearch.search.settings.keys import Settings
 
 
 @takes(ROLE_OPTIONS | FORM_OPTIONS)
@@ -35,8 +35,8 @@ def init(
 ) -> None:
     """Write a commented study file for a table."""
     from bpsearch.search.preparation import Preparation
-    from bpsearch.search.study_file import load_settings
-    from bpsearch.search.template import study_template
+    from bpsearch.search.settings.loading import load_settings
+    from bpsearch.search.settings.template import study_template
 
     output = output or Path(f"{Path(table.name.removesuffix('.gz')).stem}.toml")
     if output.exists():
@@ -58,7 +58,7 @@ def init(
 def check(study: StudyFile, json: Json = False) -> None:
     """Show how the data is read and split, without training."""
     from bpsearch.search.preparation import Preparation
-    from bpsearch.search.study_file import load_settings
+    from bpsearch.search.settings.loading import load_settings
 
     problem = Preparation(load_settings(study)).problem
     if json:
@@ -86,7 +86,7 @@ def run(
     progress = Progress()
     with interrupt_deadline(progress.interrupted), closing(progress):
         try:
-            from bpsearch.search.study_file import load_settings
+            from bpsearch.search.settings.loading import load_settings
 
             settings = load_settings(study)  # A mistake in the file is reported before the slow imports.
 
@@ -116,8 +116,8 @@ def _print_outcome(settings: "Settings", path: Path, json: bool) -> None:
 def audit(study: StudyFile, output: CsvOutput = None, pick: Pick = None, force: Force = False) -> None:
     """Write the test rows with a pick's predictions, as CSV."""
     from bpsearch.predicting import audited_rows
-    from bpsearch.search.study_file import TABLE_KEYS, load_settings
-    from bpsearch.storage.predictions import write_predictions
+    from bpsearch.search.settings.loading import TABLE_KEYS, load_settings
+    from bpsearch.storage.exports.predictions import write_predictions
 
     settings = load_settings(study)
     tables = [getattr(settings.data, key) for key in TABLE_KEYS]

@@ -8,9 +8,9 @@ import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
 from optuna.importance import PedAnovaImportanceEvaluator, get_param_importances
 
-from bpsearch.model.hyperparameters import Hyperparameters
-from bpsearch.search.sampling import quiet_optuna
-from bpsearch.search.space import essence
+from bpsearch.model.network.hyperparameters import Hyperparameters
+from bpsearch.search.space.sampler import quiet_optuna
+from bpsearch.search.space.space import essence
 from bpsearch.storage.database.results import Row
 
 MIN_TRIALS, _MAX_TRIALS = 10, 500

@@ -1,4 +1,4 @@
-"""Charts of the best network. `errors` and `found` are findings, as `bpsearch.search.findings` stores them."""
+"""Charts of the best network. `errors` and `found` are findings, as `bpsearch.search.picks.diagnostics` stores them."""
 
 from itertools import pairwise, product
 
@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize, to_hex
 
-from bpsearch.model.layout import Architecture
-from bpsearch.model.schema import Schema
+from bpsearch.model.inputs.schema import Schema
+from bpsearch.model.network.architecture import Architecture
 from bpsearch.report.drawing import BLUE, GREY, INK, ORANGE, chart, legend
 from bpsearch.storage.database.results import Row
 from bpsearch.wording import shortened

@@ -8,10 +8,10 @@ import jinja2
 import sqlalchemy as sa
 
 from bpsearch import wording
+from bpsearch.model.phrases import counted
 from bpsearch.report import importance, model_charts, search_charts
 from bpsearch.storage.database import schema
 from bpsearch.storage.database.results import Row, Study
-from bpsearch.storage.phrases import counted
 
 _LEADING_TRIALS = 10
 _MAX_CURVES = 20

@@ -5,10 +5,10 @@ from operator import itemgetter
 import numpy as np
 from matplotlib.axes import Axes
 
-from bpsearch.model.objective import Objective
+from bpsearch.model.heads.head import Objective
+from bpsearch.model.study.ranking import front_of
 from bpsearch.report.drawing import BLUE, GREY, INK, ORANGE, PICK_COLOURS, chart, legend, log_x
 from bpsearch.storage.database.results import Row
-from bpsearch.storage.front import front_of
 from bpsearch.wording import shape, shortened
 
 MAX_DOTS = 1000

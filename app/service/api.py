@@ -9,14 +9,14 @@ from fastapi import APIRouter, Depends, Form, Query, Request, Response, UploadFi
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, ConfigDict, Field
 
+from bpsearch.model.study.trial import PickName
 from bpsearch.predicting import predicted_rows
 from bpsearch.report import render_report
 from bpsearch.service.catalogue import Catalogue, Details, Status
 from bpsearch.service.desk import Desk, Upload
 from bpsearch.service.limits import Limits
-from bpsearch.storage.database.records import PickName
 from bpsearch.storage.database.results import Row
-from bpsearch.storage.export import export_model
+from bpsearch.storage.exports.formats import export_model
 from bpsearch.storage.tables import ReadOptions
 
 STUDY = "/studies/{name:path}"  # A study that was run from the command line may have a slash in its name.

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Any
 
-from bpsearch.model.cores import usable_cores
 from bpsearch.model.errors import InputError
 from bpsearch.predicting import reading_options
-from bpsearch.search.settings import FOLDS
-from bpsearch.search.study_file import TABLE_KEYS, load_settings
+from bpsearch.search.settings.keys import FOLDS
+from bpsearch.search.settings.loading import TABLE_KEYS, load_settings
 from bpsearch.service.limits import Limits, Refusal
 from bpsearch.storage.database.queue import Entry
+from bpsearch.storage.machine import usable_cores
 from bpsearch.storage.tables.options import FORM_KEYS, ReadOptions
 
 

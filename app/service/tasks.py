@@ -4,11 +4,11 @@ import time
 from pathlib import Path
 from typing import Any
 
-from bpsearch.search.observer import Observer
 from bpsearch.search.preparation import Preparation
 from bpsearch.search.runner import run_study
-from bpsearch.search.settings import Settings
-from bpsearch.search.study_file import load_settings
+from bpsearch.search.running.observer import Observer
+from bpsearch.search.settings.keys import Settings
+from bpsearch.search.settings.loading import load_settings
 from bpsearch.storage.database.connection import Database
 from bpsearch.storage.database.locks import running
 from bpsearch.storage.tables import ReadOptions

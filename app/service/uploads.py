@@ -12,7 +12,7 @@ from urllib.parse import quote
 import sqlalchemy as sa
 
 from bpsearch.model.errors import InputError
-from bpsearch.search.study_file import TABLE_KEYS
+from bpsearch.search.settings.loading import TABLE_KEYS
 from bpsearch.storage.database import schema
 from bpsearch.storage.database.connection import Database
 from bpsearch.storage.files import expanded, replacing

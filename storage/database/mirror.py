@@ -8,10 +8,10 @@ import optuna
 from optuna.trial import FrozenTrial
 
 from bpsearch.model.errors import InputError
+from bpsearch.model.study.trial import Trial
 from bpsearch.storage.database.connection import Database
 from bpsearch.storage.database.engines import BUSY_SECONDS, POSTGRESQL_OPTIONS
 from bpsearch.storage.database.locks import setup_lock
-from bpsearch.storage.database.records import Trial
 
 _OWNER = "bpsearch_study"
 # On SQLite, Optuna commits this apart from its table, and never adds it if a kill came between the two.

@@ -13,15 +13,15 @@ from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 import sqlalchemy as sa
 
 from bpsearch.model.errors import InputError, did_you_mean
+from bpsearch.model.study.ranking import front_of
 from bpsearch.storage.database import schema
 from bpsearch.storage.database.connection import Database, locate
 from bpsearch.storage.database.locks import running
 from bpsearch.storage.database.query import run_query
-from bpsearch.storage.front import front_of
 
 if TYPE_CHECKING:  # They bring NumPy, which a list of studies or a query can do without.
     from bpsearch.model.model import Model
-    from bpsearch.storage.database.records import Problem, TrialState
+    from bpsearch.model.study.trial import Problem, TrialState
 
 Row = dict[str, Any]
 Sort = Literal["score", "loss", "parameters", "trial"]
@@ -106,7 +106,7 @@ class Study:
 
     @cached_property
     def problem(self) -> Problem:
-        from bpsearch.storage.database.records import Problem
+        from bpsearch.model.study.trial import Problem
 
         return Problem.model_validate(self._row["problem"])
 

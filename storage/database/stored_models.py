@@ -8,14 +8,14 @@ from typing import Any, get_args
 import safetensors.numpy
 import sqlalchemy as sa
 
-from bpsearch.model.encoder import Encoder
 from bpsearch.model.errors import InputError, did_you_mean
-from bpsearch.model.layout import Architecture
+from bpsearch.model.inputs.encoder import Encoder
 from bpsearch.model.model import Member, Model
-from bpsearch.model.network import Network
+from bpsearch.model.network.architecture import Architecture
+from bpsearch.model.network.network import Network
+from bpsearch.model.study.trial import PickName, Problem
 from bpsearch.storage.database import schema
-from bpsearch.storage.database.records import PickName, Problem
-from bpsearch.storage.model_file import model_from_bytes
+from bpsearch.storage.exports.model_file import model_from_bytes
 
 _STORED = schema.trials.join(schema.networks).join(schema.weights)
 

@@ -9,13 +9,13 @@ from typing import Any
 import safetensors.numpy
 import sqlalchemy as sa
 
-from bpsearch.model.encoder import Encoder
-from bpsearch.model.hyperparameters import Hyperparameters, Scaling
-from bpsearch.model.layout import Architecture
-from bpsearch.model.network import Network
+from bpsearch.model.inputs.encoder import Encoder
+from bpsearch.model.network.architecture import Architecture
+from bpsearch.model.network.hyperparameters import Hyperparameters, Scaling
+from bpsearch.model.network.network import Network
+from bpsearch.model.study.trial import NetworkScore, Pick, StudyState, TrainedNetwork, Trial, Weights
 from bpsearch.storage.database import schema
 from bpsearch.storage.database.connection import Database
-from bpsearch.storage.database.records import NetworkScore, Pick, StudyState, TrainedNetwork, Trial, Weights
 
 _TRIAL_FIELDS = ("state", "seed", "proposal", "n_parameters", "winner", "work", "elapsed", "reason")
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from pyarrow import csv
 
 from bpsearch.model.errors import InputError
-from bpsearch.model.features import MISSING_CODE
+from bpsearch.model.inputs.features import MISSING_CODE
 from bpsearch.storage.tables import limits
 from bpsearch.storage.tables.cells import MISSING_WORDS, Cells, Texts, keeps_digits, spell, tidy
 from bpsearch.storage.tables.grid import Chunk, Grid, NumberHints

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias, TypeGuard
 import numpy as np
 from numpy.typing import NDArray
 
-from bpsearch.model.features import MISSING_CODE, join_codes, positions_of
+from bpsearch.model.inputs.features import MISSING_CODE, join_codes, positions_of
 
 _SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
 MISSING_WORDS = frozenset(

@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from bpsearch.model.schema import TIME_OF_DAY
+from bpsearch.model.inputs.schema import TIME_OF_DAY
 
 ISO = "%Y-%m-%d"
 DIGITS_ONLY = ("%Y%m%d", "%Y%m", "%Y")

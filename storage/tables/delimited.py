@@ -15,8 +15,8 @@ from io import StringIO
 from itertools import chain, islice, pairwise
 from typing import TYPE_CHECKING
 
-from bpsearch.model.cores import usable_cores
 from bpsearch.model.errors import InputError
+from bpsearch.storage.machine import usable_cores
 from bpsearch.storage.tables import limits
 from bpsearch.storage.tables.grid import Chunk, Grid, NumberHints
 from bpsearch.storage.tables.layout import TOP_ROWS, Expected, Layout, Row, extent, find_layout, is_blank

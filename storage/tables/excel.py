@@ -11,7 +11,7 @@ from pathlib import Path
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from bpsearch.model.errors import InputError
-from bpsearch.storage.phrases import listing
+from bpsearch.model.phrases import listing
 from bpsearch.storage.tables import limits
 from bpsearch.storage.tables.cells import Cells, cells_of, fold, spell
 from bpsearch.storage.tables.grid import Chunk, Grid

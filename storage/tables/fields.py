@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch.model.errors import InputError
-from bpsearch.model.schema import TIME_OF_DAY, Column
+from bpsearch.model.inputs.schema import TIME_OF_DAY, Column
 from bpsearch.storage.tables import dates, numbers
 from bpsearch.storage.tables.cells import (
     Cells,

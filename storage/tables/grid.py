@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch.model.errors import InputError, did_you_mean
-from bpsearch.storage.phrases import listing
+from bpsearch.model.phrases import listing
 from bpsearch.storage.tables.cells import Cells, fold
 
 NumberHints: TypeAlias = Mapping[int, str | None]

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch.model.errors import InputError
-from bpsearch.model.features import Features
-from bpsearch.model.schema import Column, Schema
-from bpsearch.storage.phrases import counted
+from bpsearch.model.inputs.features import Features
+from bpsearch.model.inputs.schema import Column, Schema
+from bpsearch.model.phrases import counted
 from bpsearch.storage.tables import limits, roles
 from bpsearch.storage.tables.cells import Cells, Texts, as_categories, as_texts, is_missing, keeps_digits
 from bpsearch.storage.tables.fields import Field, FieldReader

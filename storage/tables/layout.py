@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from bpsearch.model.errors import InputError
-from bpsearch.storage.phrases import counted
+from bpsearch.model.phrases import counted
 from bpsearch.storage.tables import limits
 from bpsearch.storage.tables.cells import MISSING_WORDS, Texts, fold, tidy, tidy_all
 from bpsearch.storage.tables.grid import Chunk, Grid, numbered_names

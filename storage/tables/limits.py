@@ -1,11 +1,9 @@
 """How large a table may be. Each check runs before the work that it guards."""
 
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
-
 from bpsearch.model.errors import InputError
+from bpsearch.storage.machine import memory_bytes
 
 MAX_COLUMNS = 20_000
 MAX_CLASSES = 1_000
@@ -42,11 +40,3 @@ def check_memory(name: str, n_rows: int, n_columns: int) -> None:
             f"{name} has about {n_rows:,} rows of {n_columns:,} columns, which take {needed / 1e9:,.1f} GB: over half "
             f"of the {available / 1e9:,.1f} GB of memory here. Use a sample of its rows, or fewer columns."
         )
-
-
-def memory_bytes() -> int:
-    """The machine's memory, or the container's if that is less."""
-    total = psutil.virtual_memory().total
-    with suppress(ValueError, OSError):
-        return min(total, int(Path("/sys/fs/cgroup/memory.max").read_bytes()))
-    return total

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bpsearch.model.errors import InputError, did_you_mean
-from bpsearch.model.features import Features
-from bpsearch.model.schema import TIME_OF_DAY, Column, Schema
-from bpsearch.storage.phrases import counted, listing
+from bpsearch.model.inputs.features import Features
+from bpsearch.model.inputs.schema import TIME_OF_DAY, Column, Schema
+from bpsearch.model.phrases import counted, listing
 from bpsearch.storage.tables import dates, targets
 from bpsearch.storage.tables.cells import Texts, as_texts, fold
 from bpsearch.storage.tables.decimals import decimal_marks

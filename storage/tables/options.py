@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, field_validator
 
+from bpsearch.model.inputs.schema import Task
 from bpsearch.model.record import Record
-from bpsearch.model.schema import Task
 
 
 def _as_texts(value: object) -> object:

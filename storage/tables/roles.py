@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bpsearch.model.schema import TIME_OF_DAY, Column
-from bpsearch.storage.phrases import listing
+from bpsearch.model.inputs.schema import TIME_OF_DAY, Column
+from bpsearch.model.phrases import listing
 from bpsearch.storage.tables import dates, numbers
 from bpsearch.storage.tables.cells import Texts, as_texts, fold, holds_dates, is_missing
 from bpsearch.storage.tables.fields import Field, setting

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bpsearch.model.features import MISSING_CODE, Features
-from bpsearch.model.schema import Schema
+from bpsearch.model.inputs.features import MISSING_CODE, Features
+from bpsearch.model.inputs.schema import Schema
 from bpsearch.storage.tables import dates, numbers
 from bpsearch.storage.tables.cells import category, spell, tidy
 from bpsearch.storage.tables.fields import within_range
@@ -30,7 +30,7 @@ class _Shortcuts:
 
     def __init__(self, schema: Schema) -> None:
         self._numeric = [(each.name, each.date_format) for each in schema.columns if each.role in ("numeric", "date")]
-        self._categorical = schema.names("categorical")
+        self._categorical = schema.coded
         self._names = positional_names(schema)
         markers = Markers(schema.missing)
         self._words, self._markers = markers.words, markers.numbers

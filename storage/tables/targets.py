@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch.model.errors import InputError
-from bpsearch.model.schema import Column, Task
-from bpsearch.storage.phrases import counted, listing
+from bpsearch.model.inputs.schema import Column, Task
+from bpsearch.model.phrases import counted, listing
 from bpsearch.storage.tables import numbers, roles
 from bpsearch.storage.tables.cells import Texts, as_texts, category, fold, spell
 from bpsearch.storage.tables.fields import Field

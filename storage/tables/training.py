@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch.model.errors import InputError
-from bpsearch.model.schema import Column, Role, Schema, Task
+from bpsearch.model.inputs.schema import Column, Role, Schema, Task
 from bpsearch.storage.tables import roles, targets
 from bpsearch.storage.tables.cells import Cells, Texts, as_texts, fold, is_missing
 from bpsearch.storage.tables.decimals import decimal_marks
@@ -73,7 +73,7 @@ def read_table(source: Source, target: str | int, options: ReadOptions, extra: M
         named=grid.named,
         separator=grid.separator,
     )
-    if not schema.names("numeric", "date", "categorical"):
+    if not schema.inputs:
         raise _no_inputs(grid, reasons)
     missing = {grid.names[at]: count for at, count in gathered.missing.items()}
     coded = values.codes if isinstance(values, Texts) else values

@@ -9,12 +9,12 @@ from browser import LAPTOP, PHONE, browser, page, scrolls_sideways  # noqa: F401
 from samples import columns, run, write_csv, write_study
 
 from bpsearch.model.errors import InputError
-from bpsearch.model.hyperparameters import Hyperparameters
+from bpsearch.model.network.hyperparameters import Hyperparameters
 from bpsearch.report import render_report
 from bpsearch.report.importance import setting_importance
-from bpsearch.search.observer import Observer
 from bpsearch.search.runner import run_study
-from bpsearch.search.study_file import load_settings
+from bpsearch.search.running.observer import Observer
+from bpsearch.search.settings.loading import load_settings
 from bpsearch.storage.database.results import Results
 from bpsearch.wording import cell
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from bpsearch.model.assessment import assess
-from bpsearch.model.metrics import METRICS, Outcome
+from bpsearch.model.scoring.intervals import assess
+from bpsearch.model.scoring.metrics import METRICS, Outcome
 
 
 def classified(actual, predicted, weights=None):

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from bpsearch.model.calibration import calibrate
-from bpsearch.model.encoder import Rows
-from bpsearch.model.layout import Architecture
-from bpsearch.model.network import Network
+from bpsearch.model.arrays import Rows
+from bpsearch.model.network.architecture import Architecture
+from bpsearch.model.network.network import Network
+from bpsearch.model.scoring.calibration import calibrate
 
 
 def linear(slope, bias):

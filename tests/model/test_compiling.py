@@ -12,8 +12,8 @@ import bpsearch.model
 
 PROGRAM = """
 import numpy as np
-from bpsearch.model.kernels.encoding import encode_numbers
-from bpsearch.model.kernels.jit import on_first_compile
+from bpsearch.model.network.kernels.encoding import encode_numbers
+from bpsearch.model.network.kernels.jit import on_first_compile
 out = np.empty((1, 1), np.float32)
 with on_first_compile(lambda: print("compiling")):
     encode_numbers(np.array([[5.0]]), np.array([[0.0], [1], [2], [-9], [9]]), False, np.empty((0, 3)), out)
@@ -26,11 +26,11 @@ def kernels(tmp_path):
     source = Path(bpsearch.model.__file__).parent
     shutil.copytree(source, tmp_path / "bpsearch" / "model", ignore=shutil.ignore_patterns("__pycache__"))
     (tmp_path / "bpsearch" / "__init__.py").touch()
-    return tmp_path / "bpsearch" / "model" / "kernels"
+    return tmp_path / "bpsearch" / "model" / "network" / "kernels"
 
 
 def start(kernels, cache="cache", program=PROGRAM):
-    folder = kernels.parents[2]
+    folder = kernels.parents[3]
     environment = {key: value for key, value in os.environ.items() if not key.startswith("NUMBA")}
     environment |= {"XDG_CACHE_HOME": str(folder / cache), "PYTHONDONTWRITEBYTECODE": "1"}
     return subprocess.Popen([sys.executable, "-c", program], cwd=folder, env=environment, stdout=subprocess.PIPE)

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from bpsearch.model.encoder import DAY, MAX_LEVELS, Encoder
-from bpsearch.model.features import Features
-from bpsearch.model.schema import Column, Schema
+from bpsearch.model.inputs.encoder import DAY, MAX_LEVELS, Encoder
+from bpsearch.model.inputs.features import Features
+from bpsearch.model.inputs.schema import Column, Schema
 
 
 def numbers(values):
@@ -26,7 +26,7 @@ def test_threads_encode_a_large_table_alike(monkeypatch):
     features = numbers(np.arange(200_000))
     encoder, rows = fit(features), np.arange(len(features))[::-1]
     alone = encoder.encode(features, rows).numbers
-    monkeypatch.setattr("bpsearch.model.encoder._THREADED", 1)
+    monkeypatch.setattr("bpsearch.model.inputs.encoder._THREADED", 1)
     np.testing.assert_array_equal(encoder.encode(features, rows).numbers, alone)
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from sklearn import metrics as reference
 
-from bpsearch.model import metrics
-from bpsearch.model.metrics import Outcome
+from bpsearch.model.scoring import metrics
+from bpsearch.model.scoring.metrics import Outcome
 
 pytestmark = pytest.mark.parametrize("weighted", [False, True])
 

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from bpsearch.model.objective import Objective, Truth
+from bpsearch.model.heads.head import Objective, Truth
 
 
 def two_classes(p):

@@ -8,14 +8,15 @@ import numpy as np
 import pytest
 import samples
 
-from bpsearch.model.design import TrainingSet
-from bpsearch.model.encoder import Encoder, Rows
-from bpsearch.model.hyperparameters import Hyperparameters
-from bpsearch.model.layout import Architecture, zeros
-from bpsearch.model.network import Network
+from bpsearch.model.arrays import Rows
+from bpsearch.model.inputs.encoder import Encoder
+from bpsearch.model.network.architecture import Architecture, zeros
+from bpsearch.model.network.hyperparameters import Hyperparameters
+from bpsearch.model.network.network import Network
+from bpsearch.model.network.trainer import RUN_RATES, Diverged, train
+from bpsearch.model.network.training_set import TrainingSet
 from bpsearch.model.stop import Stop, Stopped
-from bpsearch.model.trainer import RUN_RATES, Diverged, train
-from bpsearch.search.recipes import TEXTBOOK
+from bpsearch.search.space.recipes import TEXTBOOK
 from bpsearch.storage.tables import ReadOptions, read_table
 
 LOSSES = [("binary", "log"), ("multiclass", "log"), ("multiclass", "squared")]

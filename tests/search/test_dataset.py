@@ -4,7 +4,7 @@ from samples import columns, write_csv
 
 from bpsearch.model.errors import InputError
 from bpsearch.search.preparation import Preparation
-from bpsearch.search.study_file import load_settings
+from bpsearch.search.settings.loading import load_settings
 
 DAYS = (np.datetime64("2020-01-01") + np.arange(240) // 3).astype(str).tolist()
 

@@ -8,9 +8,9 @@ import pytest
 from processes import record
 from samples import QUICK_SPACE, run, write_study
 
-from bpsearch.search.observer import Observer
 from bpsearch.search.runner import run_study
-from bpsearch.search.study_file import load_settings
+from bpsearch.search.running.observer import Observer
+from bpsearch.search.settings.loading import load_settings
 
 
 def outcome(folder, name, task="binary", space=QUICK_SPACE, seed=0, **search):

@@ -6,11 +6,11 @@ from samples import columns, run, write_csv, write_study
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix
 
-from bpsearch.model.metrics import Outcome
+from bpsearch.model.scoring.metrics import Outcome
 from bpsearch.model.stop import Stop, Stopped
-from bpsearch.search import findings
-from bpsearch.search.dataset import Dataset
-from bpsearch.search.study_file import load_settings
+from bpsearch.search.data.dataset import Dataset
+from bpsearch.search.picks import diagnostics as findings
+from bpsearch.search.settings.loading import load_settings
 
 ONE_TRIAL = {"trials": 1, "sampler": "grid"}
 SMALL = {"shapes": [[16]], "epochs": 30, "embedding": "none"}

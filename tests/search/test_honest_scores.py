@@ -4,7 +4,7 @@ from samples import columns, run, write_csv, write_study
 from sklearn import metrics
 
 from bpsearch.search.preparation import Preparation
-from bpsearch.search.study_file import load_settings
+from bpsearch.search.settings.loading import load_settings
 
 SMALL = {"shapes": [[8]], "epochs": 30, "batch_size": 32, "learning_rate": 0.02, "embedding": "none"}
 

@@ -10,9 +10,9 @@ import sqlalchemy as sa
 from processes import ENDLESS, PATIENCE, Command, command, count_trials, record
 from samples import run, write_study
 
-from bpsearch.search.observer import Observer
 from bpsearch.search.runner import run_study
-from bpsearch.search.study_file import load_settings
+from bpsearch.search.running.observer import Observer
+from bpsearch.search.settings.loading import load_settings
 from bpsearch.storage.database.results import Results
 
 SIGNALS = [signal.SIGINT, signal.SIGTERM]

@@ -9,9 +9,9 @@ import pytest
 from samples import run, write_study
 
 from bpsearch.model.errors import InputError
-from bpsearch.search.dimensions import Range
 from bpsearch.search.preparation import Preparation
-from bpsearch.search.study_file import load_settings
+from bpsearch.search.settings.dimensions import Range
+from bpsearch.search.settings.loading import load_settings
 
 QUICK = {"epochs": 6, "units": {"min": 2, "max": 24}}
 

@@ -9,8 +9,8 @@ from samples import columns, run, write_csv, write_study
 
 from bpsearch.model.errors import InputError
 from bpsearch.search.preparation import Preparation
-from bpsearch.search.study_file import load_settings
-from bpsearch.search.template import study_template
+from bpsearch.search.settings.loading import load_settings
+from bpsearch.search.settings.template import study_template
 
 LEAST = '[data]\ntrain = "table.csv"\ntarget = "y"\n'
 EXAMPLES = {

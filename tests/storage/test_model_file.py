@@ -10,8 +10,8 @@ import untrained
 from python_examples import run_examples
 
 from bpsearch.model.errors import InputError
-from bpsearch.storage.export import export_model
-from bpsearch.storage.model_file import model_from_bytes, model_to_bytes, read_model
+from bpsearch.storage.exports.formats import export_model
+from bpsearch.storage.exports.model_file import model_from_bytes, model_to_bytes, read_model
 from bpsearch.storage.tables import read_features
 
 DESIGNS = (

@@ -11,10 +11,10 @@ import untrained
 from python_examples import run_examples
 
 from bpsearch.model.errors import BPSearchError, InputError
-from bpsearch.model.hyperparameters import Activation, Block, Scaling
-from bpsearch.storage.export import export_model
-from bpsearch.storage.onnx.check import check_onnx
-from bpsearch.storage.onnx.conversion import model_to_onnx
+from bpsearch.model.network.hyperparameters import Activation, Block, Scaling
+from bpsearch.storage.exports.formats import export_model
+from bpsearch.storage.exports.onnx.check import check_onnx
+from bpsearch.storage.exports.onnx.conversion import model_to_onnx
 from bpsearch.storage.tables import read_features
 
 MIXED = (

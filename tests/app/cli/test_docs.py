@@ -7,8 +7,8 @@ from typer.main import get_command
 from bpsearch.cli import app
 from bpsearch.cli.reading import FORM_OPTIONS, ROLE_OPTIONS
 from bpsearch.cli.reading import flag as flag_of
-from bpsearch.model.metrics import METRICS
-from bpsearch.search.settings import DataSettings, SearchSettings, Settings, SpaceSettings
+from bpsearch.model.scoring.metrics import METRICS
+from bpsearch.search.settings.keys import DataSettings, SearchSettings, Settings, SpaceSettings
 from bpsearch.storage.tables.options import FORM_KEYS, ReadOptions
 
 DOCS = Path(__file__).parents[3] / "docs"

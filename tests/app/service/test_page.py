@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 from samples import columns, write_csv
 from serving import PATIENCE, table_bytes
 
-from bpsearch.storage.model_file import read_model
+from bpsearch.storage.exports.model_file import read_model
 
 MARKUP = "<img src=x onerror=alert(1)>"
 SLOW = {"timeout": PATIENCE * 1000}

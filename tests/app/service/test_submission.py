@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from bpsearch.model.cores import usable_cores
 from bpsearch.model.errors import InputError
-from bpsearch.search.settings import DataSettings, SearchSettings, Settings, SpaceSettings
+from bpsearch.search.settings.keys import DataSettings, SearchSettings, Settings, SpaceSettings
 from bpsearch.service.limits import Limits
 from bpsearch.service.submission import make_entry, parse_settings
+from bpsearch.storage.machine import usable_cores
 
 TABLES = {"train": ("stored", "houses.csv.gz")}
 SECTIONS = {None: Settings, "data": DataSettings, "search": SearchSettings, "space": SpaceSettings}

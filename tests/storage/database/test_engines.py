@@ -14,10 +14,10 @@ from processes import ENDLESS, Command, command, count_trials, die_after, record
 from samples import run, write_study
 
 from bpsearch.model.errors import BPSearchError, InputError
-from bpsearch.search import leaders
-from bpsearch.search.observer import Observer
+from bpsearch.search.picks import leaders
 from bpsearch.search.runner import run_study
-from bpsearch.search.study_file import load_settings
+from bpsearch.search.running.observer import Observer
+from bpsearch.search.settings.loading import load_settings
 from bpsearch.storage.database import schema
 from bpsearch.storage.database.connection import Database, locate
 from bpsearch.storage.database.locks import study_lock

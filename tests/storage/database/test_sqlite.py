@@ -9,9 +9,9 @@ from processes import command, count_trials, limit_files, obey_permissions, reco
 from samples import run, write_study
 
 from bpsearch.model.errors import InputError
-from bpsearch.search.observer import Observer
 from bpsearch.search.runner import run_study
-from bpsearch.search.study_file import load_settings
+from bpsearch.search.running.observer import Observer
+from bpsearch.search.settings.loading import load_settings
 from bpsearch.storage.database.connection import Database, locate
 from bpsearch.storage.database.locks import running, study_lock
 from bpsearch.storage.database.results import Results

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 from bpsearch.model.errors import InputError
-from bpsearch.storage.predictions import write_predictions
+from bpsearch.storage.exports.predictions import write_predictions
 from bpsearch.storage.tables import ReadOptions, read_batches, read_features, read_like, read_table, source_rows
 
 TRAIN = "y,size,kind,day\n0,1.5,a,13/01/1970\n1,-9,b,14/01/1970\n0,3,7,15/01/1970\n1,4,a,16/01/1970\n"

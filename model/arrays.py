@@ -1,0 +1,22 @@
+"""The kinds of array that travel between modules."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Doubles = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+
+class Rows(NamedTuple):
+    """Encoded rows, in the compact form that all workers share."""
+
+    numbers: Floats
+    codes: NDArray[np.int32]
+    targets: Floats  # A class's position, or a standardised value.
+    weights: Floats
+
+    def emptied(self) -> "Rows":
+        return Rows(self.numbers[:0], self.codes[:0], self.targets[:0], self.weights[:0])

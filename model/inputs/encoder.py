@@ -1,0 +1,195 @@
+"""Turns a table's values into what a network reads. Fitted on training rows only, then frozen; any value encodes."""
+
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from itertools import repeat
+from typing import Self
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from bpsearch.model.arrays import Floats, Indices, Rows
+from bpsearch.model.inputs.features import Features
+from bpsearch.model.inputs.schema import Schema
+from bpsearch.model.network.architecture import MAX_ONE_HOT
+from bpsearch.model.network.hyperparameters import Scaling
+from bpsearch.model.record import Record
+
+MAX_LEVELS = 1000
+MIN_LEVEL_ROWS = 3
+"""In a column of many levels, those with fewer training rows are pooled."""
+DAY = 86_400.0
+PERIODS = (DAY, 7 * DAY, 365.2425 * DAY)
+
+_SAMPLE = 100_000  # Rows that settle a centre and a spread well enough.
+_QUARTILES = np.array([0.25, 0.5, 0.75])
+_CHUNK = 1 << 17  # Cells encoded at a time, so that the float64 copy stays in cache.
+_THREADED = 1 << 23  # From this many cells, threads repay their start.
+_MOST_THREADS = 4
+_FAR = 1e9  # Scaled values are cut off here, well short of overflowing float32 in a layer.
+
+
+class NumberScale(Record):
+    """`(clip(x, low, high) - centre) * scale`, where a missing `x` is `fill`."""
+
+    fill: float
+    centre: float
+    scale: float
+    low: float
+    high: float
+
+
+class Levels(Record):
+    names: tuple[str, ...]
+    """The empty name stands for a missing cell."""
+    pooled: bool
+    """Whether one more level takes all other names. If not, they get the code -1, which adds nothing to the input."""
+
+    @property
+    def count(self) -> int:
+        return len(self.names) + self.pooled
+
+    @property
+    def other(self) -> int:
+        return len(self.names) if self.pooled else -1
+
+    def encode(self, codes: NDArray[np.int32], names: tuple[str, ...]) -> NDArray[np.int32]:
+        """From a table's own codes for its `names`, of which there may be far more than these rows use."""
+        if len(names) > len(codes):
+            names, codes = (
+                tuple(names[code] if code >= 0 else "" for code in codes.tolist()),
+                np.arange(len(codes), dtype=np.int32),
+            )
+        return np.fromiter(map(self.codes.get, (*names, ""), repeat(self.other)), np.int32)[codes]
+
+    @cached_property
+    def codes(self) -> dict[str, int]:
+        return {name: code for code, name in enumerate(self.names)}
+
+
+class Encoder(Record):
+    """The encoded numbers are: each numeric or date column, scaled; then `flagged`; then two for each of `cycles`."""
+
+    numbers: tuple[NumberScale, ...]
+    squash: bool
+    """Whether a scaled `x` becomes `x / sqrt(1 + (x/3)^2)`, which tames outliers (RealMLP, arXiv 2407.04491)."""
+    flagged: tuple[int, ...]
+    """The numbers that had missing cells in training, each of which gets a 0/1 input saying so."""
+    cycles: tuple[tuple[int, float], ...]
+    """A date's position among the numbers, and a period in seconds: gives the sine and cosine of its phase."""
+    categories: tuple[Levels, ...]
+    target: NumberScale | None
+
+    @classmethod
+    def fit(
+        cls, schema: Schema, features: Features, targets: NDArray[np.generic], rows: NDArray[np.intp], scaling: Scaling
+    ) -> Self:
+        numbers, flagged, cycles = [], [], []
+        roles = [column.role for column in schema.columns if column.role in ("numeric", "date")]
+        for j, role in enumerate(roles):
+            values = features.numbers[:, j][rows]
+            if (missing := np.isnan(values)).any():
+                flagged.append(j)
+                values = values[~missing]
+            # Nothing is known of the trend past the last training date, and dates are too large to leave unscaled.
+            numbers.append(_scale(values, "standard", bounded=True) if role == "date" else _scale(values, scaling))
+            if role == "date":
+                cycles += [(j, period) for period in PERIODS if _shows_cycle(values, period)]
+        regression = schema.task == "regression"
+        return cls(
+            numbers=tuple(numbers),
+            squash=scaling == "robust",
+            flagged=tuple(flagged),
+            cycles=tuple(cycles),
+            categories=tuple(_levels(features.codes[:, j][rows], names) for j, names in enumerate(features.levels)),
+            target=_scale(targets[rows].astype(float), "standard", bounded=True) if regression else None,
+        )
+
+    @property
+    def n_numbers(self) -> int:
+        return len(self.numbers) + len(self.flagged) + 2 * len(self.cycles)
+
+    def encode(
+        self, features: Features, rows: Indices | None = None, dtype: DTypeLike = np.float32, workers: int = 1
+    ) -> Rows:
+        """Without targets and weights, which `labelled` adds."""
+        from bpsearch.model.network.kernels.encoding import encode_numbers
+
+        n = len(features if rows is None else rows)
+        numbers = np.empty((n, self.n_numbers), dtype)
+        step = _CHUNK // (len(self.numbers) + 1) + 1
+
+        def fill(start: int) -> None:
+            part = slice(start, start + step)
+            raw = np.array(features.numbers[part if rows is None else rows[part]], order="C")
+            encode_numbers(raw, self._steps, self.squash, self._extras, numbers[part])
+
+        if numbers.size < _THREADED:
+            for start in range(0, n, step):
+                fill(start)
+        else:
+            with ThreadPoolExecutor(min(workers, _MOST_THREADS)) as pool:
+                list(pool.map(fill, range(0, n, step)))
+        codes = np.empty((n, len(self.categories)), np.int32)
+        for j, (levels, names) in enumerate(zip(self.categories, features.levels, strict=True)):
+            codes[:, j] = levels.encode(features.codes[:, j] if rows is None else features.codes[rows, j], names)
+        nothing = np.empty(0, dtype)
+        return Rows(numbers, codes, nothing, nothing)
+
+    def labelled(self, rows: Rows, targets: NDArray[np.generic], weights: NDArray[np.float64]) -> Rows:
+        values = targets.astype(float)
+        if self.target:
+            values = np.clip((values - self.target.centre) * self.target.scale, -_FAR, _FAR)
+        else:  # A label that training never saw has no output unit to be scored against.
+            weights, values = weights * (values >= 0), np.maximum(values, 0)
+        return rows._replace(targets=values.astype(rows.numbers.dtype), weights=weights.astype(rows.numbers.dtype))
+
+    def decode(self, outputs: Floats, clip: bool) -> Floats:
+        """A regression network's outputs in the target's own units. Probabilities pass through."""
+        if self.target is None:
+            return outputs
+        spread = 1 / self.target.scale if self.target.scale else 0
+        values: Floats = outputs.astype(float) * spread + self.target.centre
+        return np.minimum(np.maximum(values, self.target.low), self.target.high) if clip else values
+
+    @cached_property
+    def _steps(self) -> NDArray[np.float64]:
+        return np.array([[getattr(number, step) for number in self.numbers] for step in NumberScale.model_fields])
+
+    @cached_property
+    def _extras(self) -> NDArray[np.float64]:
+        waves = [(j, period, phase) for j, period in self.cycles for phase in (0, 0.25)]
+        return np.array([*((j, 0, 0) for j in self.flagged), *waves], float).reshape(-1, 3)
+
+
+def _scale(values: NDArray[np.float64], scaling: Scaling, bounded: bool = False) -> NumberScale:
+    low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
+    size = max(abs(low), abs(high))
+    sample = values[:: len(values) // _SAMPLE + 1] if len(values) else np.zeros(1)
+    halves = np.sort(sample) / 2  # Halved, so no difference overflows. `np.quantile` takes several times as long.
+    lower, median, upper = np.interp(_QUARTILES * (len(halves) - 1), np.arange(len(halves)), halves).tolist()
+    if scaling == "robust":
+        centre, spread = 2 * median, 2 * (upper - lower) or high / 2 - low / 2
+    elif scaling == "standard":
+        unit = values / size if size else sample
+        centre, spread = float(unit.mean()) * size, float(unit.std()) * size if low < high else 0.0
+    else:
+        centre, spread = 0.0, size if scaling == "max" else 1.0
+    scale = 1 / min(spread, 1e300) if spread > 1e-300 else 0.0
+    if not bounded:
+        reach = min(_FAR * spread, 1e300)
+        low, high = centre - reach, centre + reach
+    return NumberScale(fill=2 * median, centre=centre, scale=scale, low=low, high=high)
+
+
+def _shows_cycle(seconds: NDArray[np.float64], period: float) -> bool:
+    """Whether the dates cover nearly a whole period and fall on more than two phases of it."""
+    return bool(len(seconds) and np.ptp(seconds) >= 0.9 * period and len(np.unique(seconds[:_SAMPLE] % period)) > 2)
+
+
+def _levels(codes: NDArray[np.int32], names: tuple[str, ...]) -> Levels:
+    counts, names = np.bincount(codes + 1, minlength=len(names) + 1), ("", *names)
+    n_seen = int(np.count_nonzero(counts))
+    commonest = np.argsort(-counts, kind="stable")[:MAX_LEVELS]
+    kept = commonest[counts[commonest] >= (MIN_LEVEL_ROWS if n_seen > MAX_ONE_HOT else 1)]
+    return Levels(names=tuple(map(names.__getitem__, kept.tolist())), pooled=len(kept) < n_seen)

@@ -1,0 +1,53 @@
+"""A table's input columns in memory: read and typed, but not yet encoded."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, count
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+MISSING_CODE = -1
+
+
+@dataclass(frozen=True)
+class Features:
+    numbers: NDArray[np.float64]
+    """(rows, columns) for `schema.numbers`. NaN if missing. Dates are seconds since 1970."""
+    codes: NDArray[np.int32]
+    """(rows, columns) for `schema.coded`: positions in `levels`, or `MISSING_CODE`."""
+    levels: tuple[tuple[str, ...], ...]
+    """For each categorical column, the texts that its codes stand for. They differ from table to table."""
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def take(self, rows: NDArray[np.intp] | slice) -> "Features":
+        return Features(self.numbers[rows], self.codes[rows], self.levels)
+
+    @staticmethod
+    def join(parts: Sequence["Features"]) -> "Features":
+        """The rows of tables with the same columns, one after another."""
+        if len(parts) == 1:
+            return parts[0]
+        codes, levels = np.concatenate([part.codes for part in parts]), []
+        for j in range(codes.shape[1]):
+            codes[:, j], joined = join_codes([(part.codes[:, j], part.levels[j]) for part in parts])
+            levels.append(tuple(joined))
+        return Features(np.concatenate([part.numbers for part in parts]), codes, tuple(levels))
+
+
+def positions_of(values: Iterable[Any]) -> dict[Any, int]:
+    """Numbers the distinct values in order of appearance."""
+    return dict(zip(dict.fromkeys(values), count()))
+
+
+def join_codes(parts: Sequence[tuple[NDArray[np.int32], Sequence[str]]]) -> tuple[NDArray[np.int32], list[str]]:
+    """One column's codes and levels, from those of its parts."""
+    positions = positions_of(chain.from_iterable(levels for _, levels in parts))
+    recoded = [
+        np.fromiter(chain(map(positions.__getitem__, levels), [MISSING_CODE]), np.int32)[codes]
+        for codes, levels in parts
+    ]
+    return np.concatenate(recoded), list(positions)

@@ -1,0 +1,56 @@
+"""What a table's columns mean. Settled once, on the training file, and carried by every model."""
+
+from typing import Literal
+
+from bpsearch.model.record import Record
+
+Task = Literal["classification", "regression"]
+Role = Literal["numeric", "categorical", "date", "ignored", "target"]
+
+TIME_OF_DAY = "%H:%M:%S"
+"""The `date_format` of a column that holds clock times alone, which are read as seconds since midnight."""
+
+
+class Column(Record):
+    name: str
+    role: Role
+    date_format: str | None = None
+    decimal: str | None = None
+    """The decimal mark of the training file, which settles whether `1,234` is near one or over a thousand."""
+    unit: str = ""
+    """What was typed beside each number, such as `$` or `kg`."""
+
+
+class Schema(Record):
+    columns: tuple[Column, ...]
+    """Every column of the training file, in the file's order."""
+    task: Task
+    labels: tuple[str, ...] = ()
+    """The classes as they were typed, in the order of the model's outputs. Empty for regression."""
+    missing: tuple[str, ...] = ()
+    """The user's own markers for a missing cell."""
+    named: bool = True
+    """False if the training table had no header, so that its columns are known by position."""
+    separator: str | None = None
+    """Of the training file, if it was text."""
+
+    @property
+    def target(self) -> str:
+        return self.names("target")[0]
+
+    @property
+    def inputs(self) -> list[str]:
+        return self.names("numeric", "date", "categorical")
+
+    @property
+    def numbers(self) -> list[str]:
+        """The inputs that are read as numbers."""
+        return self.names("numeric", "date")
+
+    @property
+    def coded(self) -> list[str]:
+        """The inputs that are read as texts, with a code for each distinct one."""
+        return self.names("categorical")
+
+    def names(self, *roles: Role) -> list[str]:
+        return [column.name for column in self.columns if column.role in roles]

@@ -1,0 +1,1 @@
+"""One network: its settings, shape, cost and training."""

@@ -1,0 +1,134 @@
+"""A network's architecture, and where each of its tensors lies in one flat buffer.
+
+The kernels read shapes from these tables at run time, so a new architecture never triggers a compile.
+"""
+
+from functools import cache, lru_cache
+from itertools import pairwise
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from bpsearch.model.arrays import Floats
+from bpsearch.model.network.hyperparameters import Activation, Block, Loss
+from bpsearch.model.record import Record
+
+D_EMBEDDING = 4
+"""The kernels handle an embedding as one vector of four."""
+MAX_ONE_HOT = 16
+"""A categorical column with more levels is embedded."""
+ALIGNMENT = 16
+"""Tensors start on a multiple of this many numbers, so that vector loads do not straddle cache lines."""
+
+
+def _record(*names: str) -> np.dtype[Any]:
+    return np.dtype((np.record, [(name, np.intp) for name in names]))
+
+
+# Offsets: `weights` and `biases` into the parameters; `x`, `z` and `out` into the scratch buffer.
+LAYER = _record("d_in", "d_out", "branches", "weights", "biases", "x", "z", "out")
+# `position` is the first input that the column fills; `table` is the offset of its embedding, or -1 for one-hot.
+CATEGORY = _record("position", "table")
+
+
+class Architecture(Record):
+    n_numbers: int
+    embedded: tuple[int, ...] = ()
+    """The numbers that also get a piecewise-linear embedding, of `bins` pieces."""
+    bins: int = 1
+    levels: tuple[int, ...] = ()
+    """How many levels each categorical column has."""
+    input_scale: bool = False
+    units: tuple[int, ...] = ()
+    activation: Activation = "relu"
+    block: Block = "plain"
+    n_outputs: int
+    loss: Loss
+    classifies: bool
+
+    @property
+    def layout(self) -> "Layout":
+        return _layout(self)
+
+
+class Slot(NamedTuple):
+    offset: int
+    shape: tuple[int, ...]
+
+
+class Layout:
+    """Parameters lie in four runs, one for each way of updating them: weights, biases, input scale, embeddings."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        a = architecture
+        widths = [n if n <= MAX_ONE_HOT else D_EMBEDDING for n in a.levels]
+        positions = np.cumsum([a.n_numbers + len(a.embedded) * D_EMBEDDING, *widths]).tolist()
+        self.d_in: int = positions[-1]
+        branches = [2 if a.block in ("gated", "maxout") else 1] * len(a.units) + [1]
+        self._shapes = [
+            (b, *pair) for b, pair in zip(branches, pairwise([self.d_in, *a.units, a.n_outputs]), strict=True)
+        ]
+
+        self.slots: dict[str, Slot] = {}
+        self.size = 0
+        weights = [self._add(f"layer{i}.weights", shape) for i, shape in enumerate(self._shapes)]
+        biases = [self._add(f"layer{i}.biases", (b, d_out)) for i, (b, _, d_out) in enumerate(self._shapes)]
+        self._offsets = list(zip(weights, biases, strict=True))
+        scale = self._add("input_scale", (self.d_in if a.input_scale else 0,))
+        pieces = self._add("pieces", (len(a.embedded), a.bins + 1, D_EMBEDDING))
+        tables = [
+            self._add(f"category{i}", (n, D_EMBEDDING)) if n > MAX_ONE_HOT else -1 for i, n in enumerate(a.levels)
+        ]
+        self.runs = np.array([0, biases[0], scale, pieces, self.size], np.intp)
+        self.layers = cache(self._layers)
+        self.categories = np.array(list(zip(positions, tables, strict=False)), CATEGORY)
+
+    def _add(self, name: str, shape: tuple[int, ...]) -> int:
+        offset = self.size
+        if prod(shape):
+            self.slots[name] = Slot(offset, shape)
+            self.size += _aligned(prod(shape))
+        return offset
+
+    @property
+    def n_parameters(self) -> int:
+        return sum(prod(slot.shape) for slot in self.slots.values())
+
+    @property
+    def products_per_row(self) -> int:
+        """Multiply-adds in one row's forward pass, counting whole vectors as the processor does."""
+        return sum(branches * d_in * _aligned(d_out) for branches, d_in, d_out in self._shapes)
+
+    def tensors(self, parameters: Floats) -> dict[str, Floats]:
+        """Named views of a flat buffer."""
+        return {name: parameters[at : at + prod(shape)].reshape(shape) for name, (at, shape) in self.slots.items()}
+
+    def _layers(self, capacity: int) -> tuple[NDArray[Any], int]:
+        """The layer table for batches of up to `capacity` rows, and the scratch space that they need.
+
+        The scratch buffer begins with the inputs before scaling.
+        """
+        x = _aligned(capacity * self.d_in) if "input_scale" in self.slots else 0
+        end = x + _aligned(capacity * self.d_in)
+        rows = []
+        for (branches, d_in, d_out), offsets in zip(self._shapes, self._offsets, strict=True):
+            z, out = end, end + _aligned(branches * capacity * d_out)
+            rows.append((d_in, d_out, branches, *offsets, x, z, out))
+            x, end = out, out + _aligned(capacity * d_out)
+        return np.array(rows, LAYER), end
+
+
+_layout = lru_cache(256)(Layout)
+
+
+def _aligned(size: int) -> int:
+    return -(-size // ALIGNMENT) * ALIGNMENT
+
+
+def zeros(size: int, dtype: DTypeLike) -> Floats:
+    """A buffer that starts on a cache line."""
+    padded = np.zeros(size + ALIGNMENT, dtype)
+    start = -padded.ctypes.data % 64 // padded.itemsize
+    return padded[start : start + size]

@@ -1,0 +1,85 @@
+"""Output units and losses, each with its derivative. For outputs `y` and targets `t` (one-hot for classes):
+
+loss      outputs for classes  value of a row         derivative by z
+log       softmax(z)           -log y[class]          y - t
+squared   sigmoid(z)           sum((y - t)^2) / 2     (y - t) y (1 - y); y - t for regression, where y = z
+absolute  (regression only)    |y - t|                sign(y - t)
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpsearch.model.arrays import Floats, Rows
+from bpsearch.model.network.kernels.functions import exp, sigmoid
+from bpsearch.model.network.kernels.jit import inlined, stage
+from bpsearch.model.network.kernels.matrices import view
+from bpsearch.model.network.kernels.records import ABSOLUTE, LOG, SQUARED, Net
+from bpsearch.model.network.kernels.simd import spans
+
+
+@stage
+def output_units(net: Net, z: Floats, y: Floats) -> None:
+    """`z` is used up. No loop over rows works in place, where each row would wait for the last one's store."""
+    flat_z, flat_y = view(z, 0, (z.size,)), view(y, 0, (y.size,))
+    if net.loss == LOG:
+        for i in range(len(z)):
+            top = z[i, 0]
+            for k in spans(z):
+                top = max(top, np.max(z[i][k]))
+            for k in spans(z):
+                y[i][k] = z[i][k] - top
+        for k in spans(flat_z):
+            flat_z[k] = exp(flat_y[k])
+        for i in range(len(z)):
+            total = z.dtype.type(0)
+            for k in spans(z):
+                total += np.sum(z[i][k])
+            for k in spans(z):
+                y[i][k] = z[i][k] / total
+    else:
+        for k in spans(flat_z):
+            flat_y[k] = sigmoid(flat_z[k]) if net.classifies else flat_z[k]
+
+
+@stage
+def total_loss(loss: int, classifies: bool, y: Floats, rows: Rows, batch: NDArray[np.intp]) -> float:
+    """The weighted sum over the batch, added up in float64."""
+    if loss == LOG:
+        return _log_loss(y, rows, batch)
+    total = np.float64(0)
+    for i in range(len(batch)):
+        target, weight = rows.targets[batch[i]], np.float64(rows.weights[batch[i]])
+        if classifies:
+            for k in spans(y):
+                error = y[i][k] - (k == target)
+                total += weight * np.sum(error * error)
+        else:
+            size = abs(y[i, 0] - target)
+            total += weight * (size if loss == ABSOLUTE else size * size)
+    return float(total / 2 if loss == SQUARED else total)
+
+
+@inlined
+def _log_loss(y: Floats, rows: Rows, batch: NDArray[np.intp]) -> float:
+    """Logarithms are slow, so one is taken of the product of each run of rows with the same weight."""
+    total, product, weight = np.float64(0), np.float64(1), rows.weights[batch[0]]
+    for i in range(len(batch)):
+        if rows.weights[batch[i]] != weight or product < 1e-200:
+            total, product, weight = total - weight * np.log(product), np.float64(1), rows.weights[batch[i]]
+        product *= y[i, int(rows.targets[batch[i]])]
+    return float(total - weight * np.log(product))
+
+
+@stage
+def output_deltas(net: Net, smoothing: float, y: Floats, rows: Rows, batch: NDArray[np.intp], dz: Floats) -> None:
+    """The derivative of the batch's mean loss by `z`."""
+    floor, peak, share = smoothing / y.shape[1], 1 - smoothing, y.dtype.type(1 / len(batch))
+    for i in range(len(batch)):
+        target, weight = rows.targets[batch[i]], rows.weights[batch[i]] * share
+        if net.classifies:
+            for k in spans(y):
+                output = y[i][k]
+                delta = weight * (output - np.where(k == target, floor + peak, floor))
+                dz[i][k] = delta if net.loss == LOG else delta * output * (1 - output)
+        else:
+            dz[i, 0] = weight * (np.sign(y[i, 0] - target) if net.loss == ABSOLUTE else y[i, 0] - target)

@@ -1,0 +1,75 @@
+"""What the kernels are handed. A choice travels as its position in the `Literal` that lists the choices."""
+
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpsearch.model.arrays import Floats
+from bpsearch.model.network.hyperparameters import Activation, Block, Loss, Optimiser, Schedule
+
+SIGMOID, TANH, RELU, SILU = range(len(get_args(Activation)))
+PLAIN, RESIDUAL, GATED, MAXOUT = range(len(get_args(Block)))
+LOG, SQUARED, ABSOLUTE = range(len(get_args(Loss)))
+ADAMW, SGD = range(len(get_args(Optimiser)))
+CONSTANT, EXPONENTIAL, COSINE = range(len(get_args(Schedule)))
+CODES = {name: i for kind in (Activation, Block, Loss, Optimiser, Schedule) for i, name in enumerate(get_args(kind))}
+
+
+class Inputs(NamedTuple):
+    """How a row becomes the first layer's input."""
+
+    embedded: NDArray[np.intp]
+    knots: Floats  # (embedded columns, bins + 1)
+    categories: NDArray[Any]
+    scale: int  # Offset of the input scale, or -1.
+    pieces: int  # Offset of the numeric embeddings.
+    at_knots: Floats  # The embeddings' values at their knots.
+    positions: Floats  # (embedded columns, n): where each value lies among its knots.
+
+
+class Net(NamedTuple):
+    layers: NDArray[Any]
+    activation: int
+    block: int
+    loss: int
+    classifies: bool
+    scratch: Floats
+
+
+class Backward(NamedTuple):
+    """What only training needs."""
+
+    gradient: Floats
+    transposed: Floats
+    noise: Floats  # A pool of dropout factors; empty for no dropout.
+    smoothing: float
+
+
+class Update(NamedTuple):
+    optimiser: int
+    momentum: float
+    weight_decay: float
+    runs: NDArray[np.intp]
+    run_rates: NDArray[np.float64]
+    sums: Floats  # Of past gradients, each decayed by its age.
+    square_sums: Floats
+    counts: NDArray[np.float64]  # The total weight of the terms in each of those.
+    average: Floats  # Of the parameters; empty for no averaging.
+    average_steps: float
+
+
+class Plan(NamedTuple):
+    batch_size: int
+    capacity: int  # Rows that the scratch buffer holds.
+    epochs: int
+    last_epoch: int
+    shuffle: bool
+    seed: int
+    rate: float
+    schedule: int
+    rate_decay: float
+    guide: int  # The loss that picks the best epoch, or -1 to keep the last.
+    patience: int
+    threshold: float  # Or -1 for none.
+    stop: NDArray[np.bool_]  # Another thread may set this, to end the training within a batch.

@@ -1,0 +1,89 @@
+"""From hyperparameters and encoded rows to an architecture, its cost, and a randomly initialised network."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpsearch.model.arrays import Floats, Rows
+from bpsearch.model.inputs.encoder import Encoder
+from bpsearch.model.network.architecture import Architecture, zeros
+from bpsearch.model.network.hyperparameters import Hyperparameters
+from bpsearch.model.network.network import Network
+
+_SAMPLE = 20_000
+_NO_KNOT = 1e30  # Pads a column that has fewer distinct values than knots. The piece leading to it is flat in effect.
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """Encoded training rows, with what every network trained on them needs to know."""
+
+    encoder: Encoder
+    rows: Rows
+    n_classes: int
+    """0 for regression."""
+
+    def architecture(self, settings: Hyperparameters) -> Architecture:
+        embedded = tuple(self._distinct) if settings.embedding == "piecewise" else ()
+        return Architecture(
+            n_numbers=self.encoder.n_numbers,
+            embedded=embedded,
+            bins=settings.bins if embedded else 1,
+            levels=tuple(levels.count for levels in self.encoder.categories),
+            input_scale=settings.input_scale,
+            units=settings.units,
+            activation=settings.activation,
+            block=settings.block,
+            n_outputs=self.n_classes or 1,
+            loss=settings.loss,
+            classifies=self.n_classes > 0,
+        )
+
+    def epoch_work(self, settings: Hyperparameters) -> float:
+        """The counted cost of one epoch, in multiply-adds. Other steps count as the products that take as long."""
+        a, n = self.architecture(settings), len(self.rows.targets)
+        per_row = 3.3 * a.layout.products_per_row + 40 * (a.layout.d_in + sum(a.units)) + 1000 * len(a.embedded)
+        return n * (per_row + 3000) + math.ceil(n / settings.batch_size) * (40 * a.layout.size + 30_000)
+
+    def initialise(self, settings: Hyperparameters, rng: np.random.Generator) -> Network:
+        architecture, dtype = self.architecture(settings), self.rows.numbers.dtype
+        layout = architecture.layout
+        parameters = zeros(layout.size, dtype)
+        tensors = layout.tensors(parameters)
+        for name, tensor in tensors.items():
+            if name == "input_scale":
+                tensor[...] = 1
+            elif name == "pieces":
+                tensor[...] = rng.normal(0, 0.2 / math.sqrt(architecture.bins), tensor.shape)
+                tensor[:, 0] -= tensor.cumsum(axis=1).mean(axis=1)
+            elif name.startswith("category"):
+                tensor[...] = rng.normal(0, 0.3, tensor.shape)
+            else:
+                d_in = tensors[name.replace("biases", "weights")].shape[1]
+                reach = settings.init_range or math.sqrt(3 / max(d_in, 1))
+                tensor[...] = rng.uniform(-reach, reach, tensor.shape)
+        return Network(architecture, parameters, self._knots(architecture))
+
+    def _knots(self, architecture: Architecture) -> Floats:
+        knots = np.empty((len(architecture.embedded), architecture.bins + 1), self.rows.numbers.dtype)
+        steps = np.arange(architecture.bins + 1)
+        for row, column in zip(knots, architecture.embedded, strict=True):
+            values, ranks = self._distinct[column]
+            if len(values) > len(row):
+                values = values[np.unique(np.searchsorted(ranks, steps / architecture.bins))]
+            row[: len(values)], row[len(values) :] = values, _NO_KNOT * (steps[len(values) :] + 1)
+        return knots
+
+    @cached_property
+    def _distinct(self) -> dict[int, tuple[Floats, NDArray[np.float64]]]:
+        """For each number with more than two values: those values in order, and their ranks from 0 to 1."""
+        found = {}
+        for j, column in enumerate(self.rows.numbers[:: len(self.rows.numbers) // _SAMPLE + 1].T):
+            values, counts = np.unique(column, return_counts=True)
+            if len(values) > 2:
+                ranks = np.cumsum(np.sqrt(counts))  # The root stops one common value, often 0, using up the knots.
+                found[j] = values, ranks / ranks[-1]
+        return found

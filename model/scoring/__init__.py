@@ -1,0 +1,1 @@
+"""Metrics, and how sure a score is."""

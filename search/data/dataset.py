@@ -1,0 +1,196 @@
+"""Reads a study's tables and divides their rows."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpsearch.model.arrays import Indices
+from bpsearch.model.errors import InputError
+from bpsearch.model.heads.head import Truth
+from bpsearch.model.inputs.features import Features
+from bpsearch.search.data.duplicates import Hashes, copied_rows, fingerprint, row_hashes
+from bpsearch.search.data.splits import OrderedSplitter, RandomSplitter
+from bpsearch.search.data.time_order import dates_in, refuse_earlier_files, sorting_date
+from bpsearch.search.settings.keys import FOLDS, Settings
+from bpsearch.storage.tables import Table, read_like, read_table
+
+VALIDATION_FRACTION = 0.2
+MAX_VALIDATION_ROWS = 30_000
+"""By default: more would sharpen no choice, and are better spent on training."""
+FOLD_ROWS, FOLD_CELLS, MIN_FOLDS = range(40, 50_000), 25_000_000, 4
+"""The tables and numbers of networks for which folds are the default."""
+_TIME_BLOCKS = 25
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some rows of a table."""
+
+    table: Table
+    rows: Indices
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def features(self) -> Features:
+        return self.table.features.take(self.rows)
+
+    @cached_property
+    def truth(self) -> Truth:
+        weights = self.table.extra["weight"][self.rows] if "weight" in self.table.extra else np.ones(len(self))
+        return Truth(self.table.targets[self.rows], weights)
+
+
+class Dataset:
+    def __init__(self, settings: Settings) -> None:
+        data = self._data = settings.data
+        extra = {key: name for key in ("group", "order_by", "weight") if (name := getattr(data, key))}
+        self.table = read_table(data.train, data.target, data, extra)
+        files = {key: source for key in ("validation", "test") if _is_table(source := getattr(data, key))}
+        self.tables = {"train": self.table}
+        """By the study key that names each."""
+        self.tables |= {key: read_like(source, self.table.schema, data, extra) for key, source in files.items()}
+        self.notes = list(dict.fromkeys(note for table in self.tables.values() for note in table.notes))
+        self.hashes = {key: row_hashes(table) for key, table in self.tables.items()}
+        self.fingerprints = {key: fingerprint(table, self.hashes[key]) for key, table in self.tables.items()}
+        self._splitter, self.description = self._choose_splitter()
+
+        rest, self.test = self._hold_out(np.arange(len(self.table.targets)), "test", data.test)
+        if self.is_ordered and self.table.schema.labels:
+            self._forget_classes_not_in(rest)
+        self.seen = Part(self.table, rest)
+        """The training file's rows that are not test rows."""
+        self.folds = self._training_and_validation(rest, settings)
+
+    @property
+    def is_ordered(self) -> bool:
+        return isinstance(self._splitter, OrderedSplitter)
+
+    def hashes_of(self, part: Part) -> Hashes:
+        return next(self.hashes[key] for key, table in self.tables.items() if table is part.table)[part.rows]
+
+    def all_but_test(self) -> Part:
+        """The training and validation rows together."""
+        table, other = self.table, self.folds[0][1].table
+        if other is table:
+            return self.seen
+        joined = replace(
+            table,
+            features=Features.join([table.features, other.features]),
+            targets=np.concatenate([table.targets, other.targets]),
+            extra={key: np.concatenate([table.extra[key], values]) for key, values in other.extra.items()},
+        )
+        return Part(joined, np.concatenate([self.seen.rows, len(table.targets) + np.arange(len(other.targets))]))
+
+    def test_clusters(self) -> NDArray[Any] | None:
+        """Marks test rows that are alike for a reason that the model cannot see: a group, copying, or their time."""
+        if "group" in self.test.table.extra:
+            return self.test.table.extra["group"][self.test.rows]
+        if self.test.table is not self.table:
+            return None
+        if isinstance(self._splitter, OrderedSplitter):
+            ranks = np.argsort(np.argsort(self._splitter.times[self.test.rows], kind="stable"))
+            return ranks * _TIME_BLOCKS // len(ranks)
+        return None if self._splitter.groups is None else self._splitter.groups[self.test.rows]
+
+    def _forget_classes_not_in(self, rows: Indices) -> None:
+        """A class that first appears among the test rows must not shape the network. It counts as unknown."""
+        schema, kept = self.table.schema, np.unique(self.table.targets[rows])
+        if not 1 < len(kept) < len(schema.labels):
+            return
+        positions = np.full(len(schema.labels) + 1, -1, np.int32)
+        positions[kept] = np.arange(len(kept))
+        late = ", ".join(repr(label) for label, k in zip(schema.labels, positions, strict=False) if k < 0)
+        self.notes.append(f"Only the test rows have {late}, which no model can then predict.")
+        schema = schema.model_copy(update={"labels": tuple(schema.labels[k] for k in kept)})
+        self.tables = {key: replace(t, schema=schema, targets=positions[t.targets]) for key, t in self.tables.items()}
+        self.table = self.tables["train"]
+        self.test = Part(self.table, self.test.rows)
+
+    def _choose_splitter(self) -> tuple[RandomSplitter | OrderedSplitter, str]:
+        data, table = self._data, self.table
+        if data.order_by:
+            times = {key: each.extra["order_by"] for key, each in self.tables.items()}
+            refuse_earlier_files(times, data.order_by, 'remove order_by and set split = "random"')
+            return OrderedSplitter(table.extra["order_by"]), f"ordered by {data.order_by}"
+        splits_it = "validation" not in self.tables or ("test" not in self.tables and data.test)
+        if data.split != "random" and not data.group and (date := sorting_date(table, data)):
+            held = {
+                key: dates_in(t, getattr(data, key), data, date[0]) for key, t in self.tables.items() if t is not table
+            }
+            refuse_earlier_files({"train": date[1], **held}, date[0], 'set split = "random"')
+            if splits_it and not data.split:
+                self.notes.append(
+                    f"The rows are sorted by {date[0]}, so validation and test rows are the latest ones. "
+                    'If the model will not be used to forecast, set split = "random".'
+                )
+            return OrderedSplitter(date[1]), f"ordered by {date[0]}"
+        if data.split == "ordered":
+            return OrderedSplitter(np.arange(len(table.targets), dtype=float)), "in the file's order"
+        stratified = table.schema.task == "classification"
+        classes = table.targets if stratified else np.zeros(len(table.targets), int)
+        groups = table.extra["group"] if data.group else copied_rows(table, self.hashes["train"])
+        splitter = RandomSplitter(classes, groups, np.random.default_rng(data.split_seed))
+        together = f"by {data.group}" if data.group else groups is not None and "with copies of a row on one side"
+        traits = ("random", stratified and "stratified", together)
+        return splitter, ", ".join(trait for trait in traits if trait)
+
+    def _training_and_validation(self, rows: Indices, settings: Settings) -> list[tuple[Part, Part]]:
+        validation, count = self._data.validation, settings.search.networks
+        if validation is None:
+            # A grid compares its networks over seeds, which the differences between folds would drown.
+            folds = settings.recipe == "modern" and settings.search.sampler != "grid" and self._suits_folds(rows, count)
+            validation = FOLDS if folds else min(VALIDATION_FRACTION, MAX_VALIDATION_ROWS / len(rows))
+        if isinstance(validation, str):
+            return self._folds(rows, count)
+        rest, held = self._hold_out(rows, "validation", validation)
+        return [(Part(self.table, rest), held)]
+
+    def _folds(self, rows: Indices, count: int) -> list[tuple[Part, Part]]:
+        if isinstance(self._splitter, OrderedSplitter):
+            raise InputError(
+                f"Folds would validate on rows earlier than the training rows, and the split is {self.description}. "
+                'Give validation a fraction, or set split = "random".',
+                "data.validation",
+            )
+        if count < 2:
+            raise InputError('validation = "folds" needs at least 2 networks, one for each fold.', "search.networks")
+        folds = self._splitter.folds(rows, count)
+        if not all(len(held) for _, held in folds):
+            raise InputError(f"There are too few {self._units} for {count} folds. Lower networks.", "search.networks")
+        return [(Part(self.table, rest), Part(self.table, held)) for rest, held in folds]
+
+    def _suits_folds(self, rows: Indices, count: int) -> bool:
+        if not isinstance(self._splitter, RandomSplitter) or count < MIN_FOLDS or len(rows) not in FOLD_ROWS:
+            return False
+        groups, classes = self._splitter.groups, self._splitter.classes[rows]
+        units = rows if groups is None else groups[rows]
+        # Every fold needs two classes to tell apart.
+        commonest = np.argsort(np.bincount(classes))[-2:]
+        enough = all(len(np.unique(units[classes == k])) >= count for k in commonest) and len(rows) >= 8 * count
+        return enough and len(rows) * len(self.table.schema.columns) * count <= FOLD_CELLS
+
+    def _hold_out(self, rows: Indices, key: str, wanted: Any) -> tuple[Indices, Part]:
+        if key in self.tables:
+            return rows, Part(self.tables[key], np.arange(len(self.tables[key])))
+        rest, held = self._splitter.hold_out(rows, wanted) if wanted else (rows, rows[:0])
+        if wanted and not len(held):
+            raise InputError(
+                f"{self.table.name} has too few {self._units} to hold some out for {key}. Add rows, or set test = 0.",
+                f"data.{key}",
+            )
+        return rest, Part(self.table, held)
+
+    @property
+    def _units(self) -> str:
+        if self.is_ordered or self._data.group:
+            return "distinct times" if self.is_ordered else f"values of {self._data.group}"
+        return "rows of each class" if self.table.schema.labels else "rows"
+
+
+def _is_table(split: Any) -> bool:
+    return not isinstance(split, int | float | str | None)

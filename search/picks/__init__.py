@@ -1,0 +1,1 @@
+"""From trials to the models that a user takes away."""

@@ -1,0 +1,130 @@
+"""What the report shows of the data, measured as a run ends and stored as JSON.
+
+Each finding is held to a counted amount of work, so that it is quick on any table and the same on every run.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpsearch.model.arrays import Indices
+from bpsearch.model.inputs.features import Features
+from bpsearch.model.model import Model
+from bpsearch.model.scoring.metrics import Outcome
+from bpsearch.model.stop import Stop
+from bpsearch.search.data.dataset import Part
+
+WORK = 5e9
+"""Multiply-adds for each finding that runs a network."""
+MAX_COUNTED_ROWS, MAX_CELLS, MAX_POINTS = 200_000, 2000, 400
+_CALIBRATION_BINS = 10
+_MIN_SHUFFLED_ROWS, _MAX_SHUFFLED_ROWS, _MAX_FOLDS = 40, 2000, 5
+_MIN_SIDE, _MAX_SIDE = 16, 100
+
+
+def describe_errors(outcome: Outcome) -> dict[str, Any]:
+    """For classes, `confusion` and `calibration`. For values, a sample of `actual` and `predicted`."""
+    rows = _sample(np.flatnonzero(outcome.weights), MAX_COUNTED_ROWS)
+    n_classes = outcome.outputs.shape[1]
+    if n_classes == 1:
+        rows = _sample(rows, MAX_POINTS)
+        return {"rows": len(rows), "actual": _short(outcome.actual[rows]), "predicted": _short(outcome.predicted[rows])}
+    actual, predicted = outcome.actual[rows], outcome.predicted[rows]
+    claimed = predicted if outcome.positive is None else outcome.positive
+    return {
+        "rows": len(rows),
+        "confusion": _confusion(actual, predicted, n_classes),
+        "calibration": _calibration(outcome.outputs[rows, claimed], actual == claimed, outcome.weights[rows]),
+    }
+
+
+def _confusion(actual: NDArray[Any], predicted: NDArray[Any], n_classes: int) -> Any:
+    """The actual class, predicted class and rows of each cell, fullest first. A label unseen in training is -1."""
+    cells, counts = np.unique(actual.astype(np.int64) * n_classes + predicted, return_counts=True)
+    return np.column_stack([*np.divmod(cells, n_classes), counts])[
+        np.argsort(-counts, stable=True)[:MAX_CELLS]
+    ].tolist()
+
+
+def _calibration(probabilities: NDArray[Any], came_true: NDArray[np.bool_], weights: NDArray[np.float64]) -> Any:
+    """The mean probability, the share that came true, and the rows, for each tenth of the range that has any."""
+    bins = np.minimum(probabilities * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
+    rows = np.bincount(bins)
+    said, happened, total = (np.bincount(bins, weights * values)[rows > 0] for values in (probabilities, came_true, 1))
+    return [*zip(_short(said / total), _short(happened / total), rows[rows > 0].tolist(), strict=True)]
+
+
+def column_importance(models: Sequence[Model], parts: Sequence[Part], stop: Stop) -> list[dict[str, Any]]:
+    """By what `factor` the loss grows when `columns` are shuffled (Breiman 2001), most first.
+
+    Each model is scored on its own part. Where columns are too many to shuffle one by one, neighbours go together.
+    """
+    names = models[0].schema.inputs
+    affordable = _affordable_rows(models[0])
+    n_groups = min(len(names), affordable // _MIN_SHUFFLED_ROWS - 1)
+    if n_groups < min(len(names), 2):
+        return []
+    groups = [[names[j] for j in group] for group in np.array_split(np.arange(len(names)), n_groups)]
+    n_rows = min(affordable // (n_groups + 1), _MAX_SHUFFLED_ROWS)
+    n_folds = min(len(models), _MAX_FOLDS, n_rows // _MIN_SHUFFLED_ROWS)
+    whole, *shuffled = np.sum(
+        [_losses(models[k], parts[k], [[], *groups], n_rows // n_folds, stop) for k in range(n_folds)], axis=0
+    )
+    factors = np.array(shuffled) / whole if whole else np.full(n_groups, np.nan)
+    found = [{"columns": g, "factor": f} for g, f in zip(groups, _short(factors), strict=True) if math.isfinite(f)]
+    return sorted(found, key=lambda row: -row["factor"])
+
+
+def _losses(model: Model, part: Part, groups: list[list[str]], n_rows: int, stop: Stop) -> list[float]:
+    """The loss with each group shuffled. A small part's rows repeat, and so are shuffled several times."""
+    usable = part.rows[(part.truth.weights > 0) & ((part.truth.targets >= 0) | (not model.schema.labels))]
+    if not len(usable):
+        return [0.0] * len(groups)
+    sample = Part(part.table, np.resize(_sample(usable, n_rows), n_rows))
+    features, donors = sample.features, np.random.default_rng(0).permutation(n_rows)
+
+    def copies(cells: NDArray[Any], names: list[str]) -> NDArray[Any]:
+        shuffles = np.array([[name in group for name in names] for group in map(set, groups)], bool)
+        return np.where(shuffles[:, None], cells[donors], cells).reshape(len(groups) * n_rows, len(names))
+
+    numbers = copies(features.numbers, model.schema.numbers)
+    codes = copies(features.codes, model.schema.coded)
+    outputs = np.split(model.outputs(Features(numbers, codes, features.levels), stop), len(groups))
+    objective, weights = model.objective, model.objective.training_weights(sample.truth)
+    return [objective.guide(objective.errors(copy, sample.truth), weights) for copy in outputs]
+
+
+def decision_map(model: Model, part: Part, stop: Stop) -> dict[str, Any] | None:
+    """For two numeric inputs: the class or value `predicted` at each `y` and `x`, and some rows as `points`."""
+    names, side = model.schema.names("numeric"), min(math.isqrt(_affordable_rows(model)), _MAX_SIDE)
+    if len(names) != 2 or model.schema.names("date", "categorical") or side < _MIN_SIDE:
+        return None
+    sample = Part(part.table, _sample(part.rows, MAX_POINTS))
+    points = np.column_stack([sample.features.numbers, sample.truth.targets])
+    points = points[(np.abs(points) < 1e300).all(axis=1)]  # Leaves out gaps, and what would overflow below.
+    if not len(points) or not (spans := np.ptp(points[:, :2], axis=0)).all():
+        return None
+    x, y = np.linspace(points[:, :2].min(axis=0) - spans / 20, points[:, :2].max(axis=0) + spans / 20, side).T
+    grid = Features(np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2), np.empty((side**2, 0), np.int32), ())
+    predicted = model.objective.decide(model.outputs(grid, stop)).reshape(side, side)
+    return {"x": x.tolist(), "y": y.tolist(), "predicted": [*map(_short, predicted)], "points": points.tolist()}
+
+
+def _affordable_rows(model: Model) -> int:
+    """Steps other than the products count as the multiply-adds that take as long."""
+    a = model.members[0].network.architecture
+    others = 100 * (a.layout.d_in + sum(a.units)) + 500 * (a.n_numbers + len(a.levels) + a.n_outputs) + 3000
+    return int(WORK / (a.layout.products_per_row + others + 1000 * len(a.embedded)))
+
+
+def _sample(rows: Indices, most: int) -> Indices:
+    """Random, since even steps could fall in with a pattern in the file."""
+    return rows if len(rows) <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+
+
+def _short(values: NDArray[Any]) -> list[Any]:
+    """Seven digits are all that a network computes, and take a third of the space."""
+    return [float(f"{value:.7g}") if isinstance(value, float) else value for value in values.tolist()]

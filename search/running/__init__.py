@@ -1,0 +1,1 @@
+"""The ask/tell loop, and the workers that train its networks."""

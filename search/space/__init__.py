@@ -1,0 +1,1 @@
+"""What a trial may be, and how the next one is chosen."""

@@ -1,0 +1,1 @@
+"""What goes out: model files, ONNX graphs and CSV."""

@@ -1,0 +1,123 @@
+"""Models as safetensors files: tensors, and one JSON description. Loading runs no code. See docs/model-files.md."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from pydantic import Field
+from safetensors import SafetensorError
+
+from bpsearch.model.errors import InputError
+from bpsearch.model.heads.head import Objective
+from bpsearch.model.inputs.encoder import Encoder
+from bpsearch.model.inputs.schema import Schema
+from bpsearch.model.model import Member, Model
+from bpsearch.model.network.architecture import Architecture
+from bpsearch.model.network.network import Network
+from bpsearch.model.record import Record
+
+FORMAT = 1
+
+
+class _MemberEntry(Record):
+    architecture: Architecture
+    encoder: int = Field(ge=0)
+    weight: float
+
+
+class _Description(Record):
+    format: int
+    table: Schema
+    objective: Objective
+    encoders: list[Encoder]
+    members: list[_MemberEntry] = Field(min_length=1)
+    origin: dict[str, Any]
+
+
+def model_to_bytes(model: Model) -> bytes:
+    positions = {id(encoder): i for i, encoder in enumerate(model.encoders)}
+    members = [
+        _MemberEntry(architecture=network.architecture, encoder=positions[id(encoder)], weight=weight)
+        for network, encoder, weight in model.members
+    ]
+    description = _Description(
+        format=FORMAT,
+        table=model.schema,
+        objective=model.objective,
+        encoders=model.encoders,
+        members=members,
+        origin=model.origin,
+    )
+    tensors = {
+        f"member{i}.{name}": tensor
+        for i, member in enumerate(model.members)
+        for name, tensor in member.network.tensors().items()
+    }
+    return safetensors.numpy.save(tensors, {"bpsearch": description.model_dump_json()})
+
+
+def model_from_bytes(data: bytes, name: str) -> Model:
+    try:
+        tensors = safetensors.numpy.load(data)
+        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+        fields = json.loads(header["__metadata__"]["bpsearch"])
+        version = int(fields["format"])
+    except (SafetensorError, KeyError, OverflowError, TypeError, ValueError) as error:
+        raise InputError(f"{name} is not a bpsearch model file, or is cut short. Export the model again.") from error
+    if version > FORMAT:
+        raise InputError(f"{name} has model format {version}, and this release reads up to {FORMAT}. Upgrade bpsearch.")
+    try:
+        description = _Description.model_validate(fields)
+        _check_decision(description)
+        members = [_member(description, i, tensors) for i in range(len(description.members))]
+    except (IndexError, OverflowError, ValueError) as error:
+        raise InputError(f"{name} is damaged: its parts do not fit together. Export the model again.") from error
+    return Model(description.table, description.objective, tuple(members), description.origin)
+
+
+def read_model(path: Path) -> Model:
+    if path.suffix.lower() == ".onnx":
+        raise InputError(f"{path} is for an ONNX runtime. bpsearch reads the .safetensors export.")
+    if path.suffix.lower() in (".toml", ".db"):
+        raise InputError(f"{path} is not a model file. Write one with: bpsearch export {path} -o model.safetensors")
+    try:
+        return model_from_bytes(path.read_bytes(), str(path))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def _check_decision(description: _Description) -> None:
+    objective, schema = description.objective, description.table
+    weights, n_classes = [entry.weight for entry in description.members], len(schema.labels)
+    if not (
+        len(schema.names("target")) == 1
+        and objective.definition.task == schema.task == ("classification" if n_classes else "regression")
+        and objective.positive in ((None, 0, 1) if n_classes == 2 else (None,))
+        and (objective.class_factors is None or len(objective.class_factors) == n_classes)
+        and abs(sum(weights) - 1) < 1e-6
+    ):
+        raise ValueError("the decision rule does not match the labels")
+
+
+def _member(description: _Description, i: int, tensors: dict[str, Any]) -> Member:
+    """Checks every size and position that the kernels will trust."""
+    entry, schema = description.members[i], description.table
+    a, encoder = entry.architecture, description.encoders[entry.encoder]
+    sources = [*encoder.flagged, *(column for column, _ in encoder.cycles)]
+    own = {name.split(".", 1)[1]: tensor for name, tensor in tensors.items() if name.startswith(f"member{i}.")}
+    if not (
+        len(encoder.numbers) == len(schema.numbers)
+        and len(encoder.categories) == len(schema.coded)
+        and all(0 <= column < len(encoder.numbers) for column in sources)
+        and all(0 <= column < a.n_numbers for column in a.embedded)
+        and (a.n_numbers, a.levels) == (encoder.n_numbers, tuple(levels.count for levels in encoder.categories))
+        and a.n_outputs == (len(schema.labels) or 1)
+        and a.classifies == bool(schema.labels) == (encoder.target is None)
+        and min((a.bins, *a.units)) >= 1
+        and all(period > 0 for _, period in encoder.cycles)
+        and all(np.isfinite(tensor).all() for tensor in own.values())
+    ):
+        raise ValueError("the network does not match its encoder")
+    return Member(Network.from_tensors(a, own), encoder, entry.weight)

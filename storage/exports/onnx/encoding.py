@@ -1,0 +1,103 @@
+"""The encoder in ONNX: from named columns to float32 numbers and category codes. Mirrors `model.encoder`."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from onnx import TensorProto
+
+from bpsearch.model.inputs.encoder import Encoder, Levels, NumberScale
+from bpsearch.model.inputs.schema import TIME_OF_DAY, Column, Schema
+from bpsearch.storage.exports.onnx.graph import Graph, Value
+from bpsearch.storage.tables.cells import MISSING_WORDS, category, tidy
+from bpsearch.storage.tables.markers import Markers
+
+OUTPUTS = ("prediction", "probabilities")
+
+
+class Encoded(NamedTuple):
+    numbers: Value | None
+    """(rows, encoded numbers), unless the table has only categories."""
+    codes: list[Value]
+    """(rows,) each. A name that the encoder has no level for gets the code after the last."""
+
+
+def input_names(schema: Schema) -> dict[str, str]:
+    """Each input column's name in the graph: its own, unless an output has that."""
+    names = {name: name for name in schema.inputs}
+    for column in names.keys() & OUTPUTS:
+        while names[column] in (*OUTPUTS, *names):
+            names[column] = f"input_{names[column]}"
+    return names
+
+
+class Columns:
+    """The graph's inputs, which all encoders share."""
+
+    def __init__(self, g: Graph, schema: Schema) -> None:
+        self._g, self._schema = g, schema
+        names, raw = input_names(schema), []
+        for column in schema.columns:
+            if column.name not in names:
+                continue
+            kind = TensorProto.STRING if column.role == "categorical" else TensorProto.DOUBLE
+            g.input(names[column.name], kind, _describe(column))
+            if column.role != "categorical":
+                values = self._unmarked(names[column.name]) if column.role == "numeric" else names[column.name]
+                raw.append(g("Unsqueeze", values, [1]))
+        self._numbers = g.side_by_side(raw) if raw else None
+        self._texts = [names[name] for name in schema.coded]
+
+    def encode(self, encoder: Encoder) -> Encoded:
+        codes = [self._codes(*pair) for pair in zip(self._texts, encoder.categories, strict=True)]
+        return Encoded(self._numbers and _encode_numbers(self._g, self._numbers, encoder), codes)
+
+    def _unmarked(self, values: Value) -> Value:
+        """With NaN for the user's own markers of a missing cell, such as -999."""
+        for marker in Markers(self._schema.missing).numbers:
+            values = self._g("Where", self._g("Equal", values, marker), np.nan, values)
+        return values
+
+    def _codes(self, texts: Value, levels: Levels) -> Value:
+        # The operator's own default, -1, would pick the last level.
+        other = len(levels.names)
+        # A graph cannot tidy text, so it lists the common spellings that the table reader takes for each name.
+        codes = {
+            spelling: code
+            for name, code in levels.codes.items()
+            for spelling in (f" {name}", f"{name}.0", name.lower(), name.upper())
+            if category(tidy(spelling)) == name
+        }
+        codes |= dict.fromkeys([*sorted(MISSING_WORDS), *self._schema.missing], levels.codes.get("", other))
+        codes |= levels.codes
+        return self._g(
+            "LabelEncoder", texts, keys_strings=list(codes), values_int64s=list(codes.values()), default_int64=other
+        )
+
+
+def _encode_numbers(g: Graph, raw: Value, encoder: Encoder) -> Value:
+    """In doubles until the last step, since float32 cannot tell nearby timestamps apart."""
+    steps = {step: [getattr(number, step) for number in encoder.numbers] for step in NumberScale.model_fields}
+    missing = g("IsNaN", raw)
+    x = g("Min", g("Max", g("Where", missing, steps["fill"], raw), steps["low"]), steps["high"])
+    x = g("Mul", g("Sub", x, steps["centre"]), steps["scale"])
+    if encoder.squash:
+        x = g("Div", x, g("Sqrt", g("Add", g("Mul", g("Mul", x, x), [1 / 9]), 1.0)))
+    parts = [x]
+    if encoder.flagged:
+        parts.append(g("Cast", g("Gather", missing, encoder.flagged, axis=1), to=TensorProto.DOUBLE))
+    if encoder.cycles:
+        columns, periods = (np.repeat(each, 2) for each in zip(*encoder.cycles, strict=True))
+        seconds = g("Gather", raw, columns, axis=1)
+        turns = g("Add", g("Div", g("Mod", seconds, periods, fmod=1), periods), [0.0, 0.25] * len(encoder.cycles))
+        waves = g("Div", g("Round", g("Mul", g("Sin", g("Mul", turns, 2 * math.pi)), 1e12)), 1e12)
+        parts.append(g("Where", g("IsNaN", seconds), 0.0, waves))
+    return g("Cast", g.side_by_side(parts), to=TensorProto.FLOAT)
+
+
+def _describe(column: Column) -> str:
+    if column.role == "categorical":
+        return 'A category; "" if missing.'
+    if column.role == "numeric":
+        return "A number; NaN if missing."
+    return f"Seconds since {'midnight' if column.date_format == TIME_OF_DAY else '1970-01-01 UTC'}; NaN if missing."
