@@ -125,7 +125,7 @@ def reading_lines(problem: Problem, list_columns: bool) -> Iterator[str]:
     schema, sizes, reasons = problem.table, problem.sizes, problem.reasons
     task = f"classification of {len(schema.labels)} classes" if schema.labels else "regression"
     yield f"{problem.rows:,} rows. Target: {schema.target}, {task}. Metric: {problem.objective.metric}."
-    for role in ("numeric", "categorical", "date", "ignored") if list_columns else ():
+    for role in ("numeric", "categorical", "text", "date", "ignored") if list_columns else ():
         if names := [f"{name} ({reasons[name]})" if name in reasons else name for name in schema.names(role)]:
             yield f"  {role}: {abridged(names, _NAMES_SHOWN)}"
     if problem.folds > 1:

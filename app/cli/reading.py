@@ -28,6 +28,7 @@ ROLE_OPTIONS = {
     "ignore": _option(list[str], "A column to leave out. May repeat."),
     "numeric": _option(list[str], "A column of amounts. May repeat."),
     "categorical": _option(list[str], "A column of categories. May repeat."),
+    "text": _option(list[str], "A column of names or free text, read as words. May repeat."),
     "date": _option(list[str], "A column of dates. May repeat."),
 }
 

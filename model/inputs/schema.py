@@ -5,7 +5,9 @@ from typing import Literal
 from bpsearch.model.record import Record
 
 Task = Literal["classification", "regression"]
-Role = Literal["numeric", "categorical", "date", "ignored", "target"]
+Role = Literal["numeric", "categorical", "text", "date", "ignored", "target"]
+CODED_ROLES: tuple[Role, ...] = ("categorical", "text")
+INPUT_ROLES: tuple[Role, ...] = ("numeric", "date", *CODED_ROLES)
 
 TIME_OF_DAY = "%H:%M:%S"
 """The `date_format` of a column that holds clock times alone, which are read as seconds since midnight."""
@@ -40,7 +42,7 @@ class Schema(Record):
 
     @property
     def inputs(self) -> list[str]:
-        return self.names("numeric", "date", "categorical")
+        return self.names(*INPUT_ROLES)
 
     @property
     def numbers(self) -> list[str]:
@@ -50,7 +52,7 @@ class Schema(Record):
     @property
     def coded(self) -> list[str]:
         """The inputs that are read as texts, with a code for each distinct one."""
-        return self.names("categorical")
+        return self.names(*CODED_ROLES)
 
     def names(self, *roles: Role) -> list[str]:
         return [column.name for column in self.columns if column.role in roles]

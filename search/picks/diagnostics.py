@@ -100,7 +100,7 @@ def _losses(model: Model, part: Part, groups: list[list[str]], n_rows: int, stop
 def decision_map(model: Model, part: Part, stop: Stop) -> dict[str, Any] | None:
     """For two numeric inputs: the class or value `predicted` at each `y` and `x`, and some rows as `points`."""
     names, side = model.schema.names("numeric"), min(math.isqrt(_affordable_rows(model)), _MAX_SIDE)
-    if len(names) != 2 or model.schema.names("date", "categorical") or side < _MIN_SIDE:
+    if len(names) != 2 or model.schema.names("date", "categorical", "text") or side < _MIN_SIDE:
         return None
     sample = Part(part.table, _sample(part.rows, MAX_POINTS))
     points = np.column_stack([sample.features.numbers, sample.truth.targets])

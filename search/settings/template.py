@@ -9,7 +9,9 @@ def study_template(train: str, target: str | int, problem: Problem, reading: dic
     """Inferred values appear as comments, so that the file shows them without freezing them."""
     schema = problem.table
     roles = "".join(
-        f"# {role} = {_toml(names)}\n" for role in ("numeric", "categorical", "date") if (names := schema.names(role))
+        f"# {role} = {_toml(names)}\n"
+        for role in ("numeric", "categorical", "text", "date")
+        if (names := schema.names(role))
     )
     ignored = "".join(f"#   {_toml(name)}: {_one_line(reason)}\n" for name, reason in problem.reasons.items())
     warnings = "".join(f"# Warning: {_one_line(warning)}\n" for warning in problem.warnings)

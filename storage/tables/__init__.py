@@ -4,7 +4,7 @@
 `Schema`, and `matching` reads every later table by that schema.
 """
 
-from bpsearch.storage.tables.labelled import Table
+from bpsearch.storage.tables.labelled import Table, Unused
 from bpsearch.storage.tables.matching import Batch, read_batches, read_like, source_rows
 from bpsearch.storage.tables.options import ReadOptions
 from bpsearch.storage.tables.shortcuts import read_features
@@ -16,6 +16,7 @@ __all__ = [
     "ReadOptions",
     "Source",
     "Table",
+    "Unused",
     "read_batches",
     "read_features",
     "read_like",

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch.model.errors import InputError
-from bpsearch.model.inputs.schema import TIME_OF_DAY, Column
+from bpsearch.model.inputs.schema import CODED_ROLES, TIME_OF_DAY, Column
 from bpsearch.storage.tables import dates, numbers
 from bpsearch.storage.tables.cells import (
     Cells,
@@ -50,7 +50,7 @@ class Field:
         return InputError(f"{place}: {repr(value) if value else 'the cell'} {problem}", key)
 
     def content(self, column: Column) -> Texts | NDArray[np.float64]:
-        return as_categories(self.cells) if column.role == "categorical" else self.values(column)
+        return as_categories(self.cells) if column.role in CODED_ROLES else self.values(column)
 
     def values(self, column: Column) -> NDArray[np.float64]:
         return self._seconds(column.date_format or dates.ISO) if column.role == "date" else self._numbers(column)

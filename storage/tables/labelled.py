@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from bpsearch.model.errors import InputError
 from bpsearch.model.inputs.features import Features
-from bpsearch.model.inputs.schema import Column, Schema
+from bpsearch.model.inputs.schema import Column, Role, Schema
 from bpsearch.model.phrases import counted
 from bpsearch.storage.tables import limits, roles
 from bpsearch.storage.tables.cells import Cells, Texts, as_categories, as_texts, is_missing, keeps_digits
@@ -19,6 +19,29 @@ from bpsearch.storage.tables.fields import Field, FieldReader
 from bpsearch.storage.tables.grid import Chunk, Grid
 
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|totale|totaal|合计|合計):?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Unused:
+    """A column that is not an input, typed as if it were."""
+
+    role: Role
+    """One of numeric, date and categorical."""
+    values: NDArray[Any]
+    """As in `Features`: float64 with NaN, or for categories int32 positions in `levels`."""
+    levels: tuple[str, ...] = ()
+
+    @staticmethod
+    def of(field: Field, date_format: str | None) -> tuple["Unused", str | None]:
+        """And the format of its dates. Cells that fit no other role are categories, so this never fails."""
+        try:
+            column = roles.infer_column(field, None, date_format)
+            content = field.content(column)
+        except InputError:
+            content = as_categories(field.cells)
+        if isinstance(content, Texts):
+            return Unused("categorical", content.codes, tuple(content.levels)), None
+        return Unused(column.role, content.copy()), column.date_format
 
 
 @dataclass(frozen=True)
@@ -39,6 +62,20 @@ class Table:
     reasons: dict[str, str]
     """Why each ignored column is ignored."""
     notes: list[str]
+    omissions: list[str]
+    """Those of the notes that say which rows or columns the reader left out."""
+    lines: NDArray[np.intp]
+    """Where the user finds each row: its line in a text file, or its row number elsewhere."""
+    line_word: str
+    """What messages call one of `lines`: "line" or "row"."""
+    unused: dict[str, Unused]
+    """The ignored columns that the source has, by name."""
+    group_names: tuple[str, ...]
+    """The text of each code in `extra["group"]`, by which groups compare between tables."""
+
+    def place(self, row: int) -> str:
+        """Such as "train.csv, line 625"."""
+        return f"{self.name}, {self.line_word} {self.lines[row]}"
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -61,6 +98,7 @@ class Gathered:
         self._parts: dict[int, list[Cells]] = {position: [] for position in wanted if position not in numeric}
         self.missing = dict.fromkeys(read.decimals, 0)
         self.notes: list[str] = []
+        self._group_names: tuple[str, ...] = ()
         masks, lines, n_rows = [], [], 0
         hints = {position: read.decimals[position] for position in numeric}
         for chunk, following in pairwise(chain(grid.chunks(hints), [None])):
@@ -92,6 +130,16 @@ class Gathered:
                 self._parts[position].append(field.take(usable).cells)
         return usable
 
+    def remainder(self, notes: list[str], unused: dict[str, Unused]) -> dict[str, Any]:
+        """The fields of a `Table` that are the same for every kind."""
+        return {
+            "omissions": [note for note in notes if note.startswith(("Skipped", "Left out"))],
+            "lines": self._lines,
+            "line_word": "line" if self._grid.separator else "row",
+            "unused": unused,
+            "group_names": self._group_names,
+        }
+
     def field(self, position: int) -> Field:
         cells: Cells
         if position in self._numeric:
@@ -122,7 +170,9 @@ class Gathered:
             raise field.fault(missing, f"has no value, but every row needs one for {purpose}.", key)
         if purpose == "group":
             cells = as_categories(field.cells).sorted().codes if isinstance(field.cells, Texts) else field.cells
-            return np.unique(cells, return_inverse=True)[1].astype(np.float64)
+            _, firsts, codes = np.unique(cells, return_index=True, return_inverse=True)
+            self._group_names = tuple(as_categories(field.cells[firsts]).tolist())
+            return codes.astype(np.float64)
         if column is None or column.role not in ("numeric", "date"):
             column = roles.infer_column(field, "numeric" if roles.is_zero_padded(field) else None, date_format)
         if column.role == "categorical" or (purpose == "weight" and column.role == "date"):

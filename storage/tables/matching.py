@@ -9,20 +9,18 @@ from numpy.typing import ArrayLike, NDArray
 
 from bpsearch.model.errors import InputError, did_you_mean
 from bpsearch.model.inputs.features import Features
-from bpsearch.model.inputs.schema import TIME_OF_DAY, Column, Schema
+from bpsearch.model.inputs.schema import INPUT_ROLES, TIME_OF_DAY, Column, Schema
 from bpsearch.model.phrases import counted, listing
 from bpsearch.storage.tables import dates, targets
 from bpsearch.storage.tables.cells import Texts, as_texts, fold
 from bpsearch.storage.tables.decimals import decimal_marks
 from bpsearch.storage.tables.fields import FieldReader
 from bpsearch.storage.tables.grid import Chunk, Grid
-from bpsearch.storage.tables.labelled import Gathered, Table, assemble
+from bpsearch.storage.tables.labelled import Gathered, Table, Unused, assemble
 from bpsearch.storage.tables.layout import Expected
 from bpsearch.storage.tables.markers import Markers
 from bpsearch.storage.tables.options import ReadOptions
 from bpsearch.storage.tables.sources import Source, open_grid
-
-INPUT_ROLES = ("numeric", "date", "categorical")
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,12 @@ def read_like(source: Source, schema: Schema, options: ReadOptions, extra: Mappi
     columns = _locate(grid, schema, options, (*INPUT_ROLES, "target"))
     extra_at = {purpose: grid.require(name, f"data.{purpose}") for purpose, name in extra.items()}
     target = next(at for at, column in columns.items() if column.role == "target")
-    wanted = list(dict.fromkeys([*columns, *extra_at.values()]))
+    ignored = {
+        grid.names.index(column.name): column
+        for column in schema.columns
+        if column.role == "ignored" and column.name in grid.names
+    }
+    wanted = list(dict.fromkeys([*columns, *extra_at.values(), *ignored]))
     read = _reader(grid, schema, options, columns, wanted)
     numeric = {
         at: column
@@ -59,9 +62,14 @@ def read_like(source: Source, schema: Schema, options: ReadOptions, extra: Mappi
         purpose: gathered.extra(purpose, gathered.field(at), columns.get(at), options.date_format)
         for purpose, at in extra_at.items()
     }
+    unused = {
+        column.name: Unused.of(gathered.field(at), column.date_format or options.date_format)[0]
+        for at, column in ignored.items()
+    }
     features = gathered.features(gathered.field(at).content(column) for at, column in columns.items() if at != target)
     missing = {column.name: gathered.missing[at] for at, column in columns.items()}
-    return Table(grid.name, schema, features, values, extras, gathered.rows, missing, {}, notes)
+    rest = gathered.remainder(notes, unused)
+    return Table(grid.name, schema, features, values, extras, gathered.rows, missing, {}, notes, **rest)
 
 
 def read_batches(source: Source, schema: Schema, options: ReadOptions, keep: Sequence[str] = ()) -> Iterator[Batch]:
@@ -75,7 +83,7 @@ def read_batches(source: Source, schema: Schema, options: ReadOptions, keep: Seq
     }
 
     def batch(chunk: Chunk) -> Batch:
-        numbers = np.empty((len(chunk), sum(column.role != "categorical" for column in columns.values())), order="F")
+        numbers = np.empty((len(chunk), len(schema.numbers)), order="F")
         places, categories = iter(numbers.T), []
         for at, column in columns.items():
             content = read(chunk, at).content(column)

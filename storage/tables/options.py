@@ -26,6 +26,7 @@ class ReadOptions(Record):
     ignore: TextList = ()
     numeric: TextList = ()
     categorical: TextList = ()
+    text: TextList = ()
     date: TextList = ()
     missing: TextList = ()
     """Further markers for a missing cell: words or numbers."""

@@ -17,6 +17,7 @@ from bpsearch.storage.tables.fields import Field, setting
 FEW = 10
 """Up to this many distinct numbers may be codes or grades as well as amounts."""
 _ZERO_PADDED = re.compile(r"0\d{2,}")
+_WORD = re.compile(r"\b[^\W\d_]{2,}\b")
 _ID_NAME = re.compile(
     r"(^|[\W_])(id|uid|uuid|idx|key|rowid|rownames?|recordid|userid|customerid)$|^id[\W_]|(?-i:[a-z]I[Dd])$"
     r"|^(index|row|#|no\.?|nr\.?|unnamed: 0|__index_level_0__)$"
@@ -68,7 +69,21 @@ def infer_column(field: Field, role: str | None, date_format: str | None) -> Col
             return Column(name=field.name, role="numeric", decimal=field.decimal, unit=unit or "")
     if role in (None, "date") and (pattern := _date_format(field, date_format, required=role is not None)):
         return Column(name=field.name, role="date", date_format=pattern)
-    return Column(name=field.name, role="categorical")
+    return Column(name=field.name, role="text" if role == "text" else "categorical")
+
+
+def holds_words(texts: Texts) -> bool:
+    """Whether many texts are too rare to learn as categories, while the words in them recur."""
+    counts = texts.counts()
+    if len(counts) < 30 or counts[counts < 10].sum() < 0.05 * counts.sum():
+        return False
+    sample = texts.levels[:: len(counts) // 1_000 + 1]
+    phrases = [set(_WORD.findall(text[:1_000].lower())) for text in sample if " " in text]
+    occurrences = Counter(word for phrase in phrases for word in phrase)
+    # A word that every text has, as in "Patient 17", tells nothing.
+    recurring = {word for word, count in occurrences.items() if 3 <= count < 0.9 * len(sample)}
+    n_telling = sum(not recurring.isdisjoint(phrase) for phrase in phrases)
+    return len(recurring) >= 5 and 2 * n_telling > len(sample)
 
 
 def _date_format(field: Field, chosen: str | None, required: bool) -> str | None:

@@ -35,7 +35,7 @@ class _Shortcuts:
         markers = Markers(schema.missing)
         self._words, self._markers = markers.words, markers.numbers
         self._picks: dict[int, slice | list[int]] = {}
-        if not schema.names("categorical", "date"):
+        if not schema.names("categorical", "text", "date"):
             inputs = set(schema.names("numeric"))
             for width, names in self._names.items():
                 at = [position for position, name in enumerate(names) if name in inputs]

@@ -7,19 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch.model.errors import InputError
-from bpsearch.model.inputs.schema import Column, Role, Schema, Task
+from bpsearch.model.inputs.schema import INPUT_ROLES, Column, Role, Schema, Task
 from bpsearch.storage.tables import roles, targets
 from bpsearch.storage.tables.cells import Cells, Texts, as_texts, fold, is_missing
 from bpsearch.storage.tables.decimals import decimal_marks
 from bpsearch.storage.tables.fields import Field, FieldReader
 from bpsearch.storage.tables.grid import Grid
-from bpsearch.storage.tables.labelled import Gathered, Table
+from bpsearch.storage.tables.labelled import Gathered, Table, Unused
 from bpsearch.storage.tables.layout import Expected
 from bpsearch.storage.tables.markers import Markers
 from bpsearch.storage.tables.options import ReadOptions
 from bpsearch.storage.tables.sources import Source, open_grid
 
-_ROLE_KEYS: dict[str, Role] = {"ignore": "ignored", "numeric": "numeric", "categorical": "categorical", "date": "date"}
+_ROLE_KEYS: dict[str, Role] = {"ignore": "ignored", **{role: role for role in INPUT_ROLES}}
 _POSITION = re.compile(r"-?\d{1,5}")
 
 
@@ -32,7 +32,7 @@ def read_table(source: Source, target: str | int, options: ReadOptions, extra: M
     chosen, reasons = _chosen_roles(grid, options, target_at, extra_at)
     positions = range(len(grid.names))
     read = FieldReader(grid, Markers(options.missing), decimal_marks(grid, options.decimal, dict.fromkeys(positions)))
-    wanted = [at for at in positions if chosen.get(at) != "ignored" or at in extra_at.values()]
+    wanted = list(positions)
     streamed = _plainly_numeric(read, [at for at in wanted if at != extra_at.get("group")], target_at, chosen, options)
     gathered = Gathered(read, target_at, wanted, streamed)
     notes = grid.notes + gathered.notes
@@ -44,16 +44,28 @@ def read_table(source: Source, target: str | int, options: ReadOptions, extra: M
     }
     columns = {at: Column(name=grid.names[at], role="ignored") for at in positions} | {target_at: target_column}
 
+    unused: dict[str, Unused] = {}
+
+    def ignore(at: int) -> None:
+        name = grid.names[at]
+        unused[name], date_format = Unused.of(gathered.field(at), options.date_format)
+        columns[at] = Column(name=name, role="ignored", date_format=date_format)
+
     def inputs() -> Iterator[Texts | NDArray[np.float64]]:
         for at in wanted:
+            if chosen.get(at) == "ignored":
+                ignore(at)
             if at == target_at or chosen.get(at) == "ignored":
                 continue
             field, role = gathered.field(at), chosen.get(at)
             declared = "categorical" if field.name in grid.categorical else None
             column = streamed.get(at) or roles.infer_column(field, role or declared, options.date_format)
             content = field.content(column)
+            if not role and not declared and isinstance(content, Texts) and roles.holds_words(content):
+                role, column = "text", Column(name=field.name, role="text")
             if not role and (reason := roles.reason_to_ignore(field.name, content, column.role == "date", at == 0)):
                 reasons[field.name] = reason
+                ignore(at)
                 continue
             if isinstance(content, Texts):
                 content = content.sorted()
@@ -77,7 +89,8 @@ def read_table(source: Source, target: str | int, options: ReadOptions, extra: M
         raise _no_inputs(grid, reasons)
     missing = {grid.names[at]: count for at, count in gathered.missing.items()}
     coded = values.codes if isinstance(values, Texts) else values
-    return Table(grid.name, schema, features, coded, extras, gathered.rows, missing, reasons, notes)
+    rest = gathered.remainder(notes, unused)
+    return Table(grid.name, schema, features, coded, extras, gathered.rows, missing, reasons, notes, **rest)
 
 
 def _expected(target: str | int) -> Expected:

@@ -7,7 +7,7 @@ import numpy as np
 from onnx import TensorProto
 
 from bpsearch.model.inputs.encoder import Encoder, Levels, NumberScale
-from bpsearch.model.inputs.schema import TIME_OF_DAY, Column, Schema
+from bpsearch.model.inputs.schema import CODED_ROLES, TIME_OF_DAY, Column, Schema
 from bpsearch.storage.exports.onnx.graph import Graph, Value
 from bpsearch.storage.tables.cells import MISSING_WORDS, category, tidy
 from bpsearch.storage.tables.markers import Markers
@@ -40,9 +40,9 @@ class Columns:
         for column in schema.columns:
             if column.name not in names:
                 continue
-            kind = TensorProto.STRING if column.role == "categorical" else TensorProto.DOUBLE
+            kind = TensorProto.STRING if column.role in CODED_ROLES else TensorProto.DOUBLE
             g.input(names[column.name], kind, _describe(column))
-            if column.role != "categorical":
+            if column.role not in CODED_ROLES:
                 values = self._unmarked(names[column.name]) if column.role == "numeric" else names[column.name]
                 raw.append(g("Unsqueeze", values, [1]))
         self._numbers = g.side_by_side(raw) if raw else None
@@ -96,7 +96,7 @@ def _encode_numbers(g: Graph, raw: Value, encoder: Encoder) -> Value:
 
 
 def _describe(column: Column) -> str:
-    if column.role == "categorical":
+    if column.role in CODED_ROLES:
         return 'A category; "" if missing.'
     if column.role == "numeric":
         return "A number; NaN if missing."

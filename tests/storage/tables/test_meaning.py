@@ -190,3 +190,20 @@ def test_the_numbers_that_pandas_writes_for_unnamed_columns_are_a_header(read, i
     table = read(frame.to_csv(index=index), target=-1)
     np.testing.assert_array_equal(table.targets, frame[3])
     np.testing.assert_array_equal(table.features.numbers, frame[[0, 1, 2]])
+
+
+def test_names_whose_words_recur_are_text_but_ids_and_labels_are_not(read):
+    makes, trims = ["Fiat", "Opel", "Seat", "Audi"], ["base", "sport", "estate"]
+    rows = [f"{makes[n % 4]} {n} {trims[n % 3]},Patient {n},{makes[n % 4]} {trims[n % 3]},{n % 2}" for n in range(99)]
+    table = read("\n".join(["name,who,kind,y", *rows]))
+    assert [column.role for column in table.schema.columns] == ["text", "ignored", "categorical", "target"]
+    assert table.features.levels[0][table.features.codes[1, 0]] == "Opel 1 sport"
+
+
+def test_ignored_columns_are_typed_and_never_fail(read):
+    rows = [f"{n + 13}/01/2021,01/0{n % 5 + 1}/2021,p{n // 2},{n * n % 7},{n % 2}" for n in range(12)]
+    table = read("\n".join(["day,vague,who,x,y", *rows]), extra={"group": "who"}, ignore=["day", "vague"])
+    assert [column.role for column in table.unused.values()] == ["date", "categorical", "categorical"]
+    assert table.unused["day"].values[1] - table.unused["day"].values[0] == 86_400
+    assert table.group_names[int(table.extra["group"][5])] == "p2"
+    assert table.place(5) == "table.csv, line 7"
