@@ -109,7 +109,7 @@ class Predictor:
 
     def predict(self, table: Source, **reading: Any) -> NDArray[Any]:
         """(rows,): labels, chosen with the study's threshold if it has one, or values."""
-        decided = self.model.objective.decide(self._outputs(table, reading))
+        decided = self.model.head.decide(self._outputs(table, reading))
         return decided if self.task == "regression" else self.labels[decided]
 
     def predict_proba(self, table: Source, **reading: Any) -> Floats:
@@ -121,7 +121,7 @@ class Predictor:
     def evaluate(self, table: Source, *, weight: str | None = None, **reading: Any) -> dict[str, Any]:
         """The study's metric and its 95% interval, on a table that has the target. `weight` names a column."""
         assessment, notes = predicting.evaluate(self.model, table, predicting.reading_options(reading), weight)
-        return {"metric": self.model.objective.metric, **assessment.model_dump(), "notes": notes}
+        return {"metric": self.model.head.metric, **assessment.model_dump(), "notes": notes}
 
     def export(self, path: AnyPath, *, force: bool = False) -> None:
         """Writes a .safetensors or .onnx file, by the suffix. `force` replaces a file that is not an earlier export."""

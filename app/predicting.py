@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from bpsearch.model.errors import InputError
-from bpsearch.model.heads.head import Truth
+from bpsearch.model.heads import Truth
 from bpsearch.model.inputs.features import Features
 from bpsearch.model.model import Model
 from bpsearch.model.scoring.intervals import Assessment, assess
@@ -63,9 +63,9 @@ def evaluate(
     """The model's score by its study's metric, and notes on the reading. `weight` names a column of row weights."""
     table = read_like(source, model.schema, options, {"weight": weight} if weight else {})
     truth = Truth(table.targets, table.extra.get("weight", np.ones(len(table))))
-    outcome = model.objective.outcome(model.outputs(table.features), truth)
+    outcome = model.head.outcome(model.outputs(table.features), truth)
     notes = table.notes + _describe(Counter(model.surprises(table.features)))
-    return assess(model.objective.definition, outcome), notes
+    return assess(model.head.definition, outcome), notes
 
 
 def audited_rows(settings: Settings, study: Study, pick: str) -> Iterator[Columns]:
@@ -86,7 +86,5 @@ def audited_rows(settings: Settings, study: Study, pick: str) -> Iterator[Column
 
 
 def _with_predictions(kept: Columns, model: Model, features: Features) -> Columns:
-    outputs = model.outputs(features)
-    added = {"prediction": model.predictions(outputs)}
-    added |= {f"probability_{label}": outputs[:, k] for k, label in enumerate(model.schema.labels)}
+    added = model.head.columns(model.outputs(features))
     return {f"input_{name}" if name in added else name: cells for name, cells in kept.items()} | added

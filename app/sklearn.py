@@ -14,7 +14,7 @@ from bpsearch import api
 from bpsearch.model.arrays import Floats
 from bpsearch.model.errors import InputError, did_you_mean
 from bpsearch.model.inputs.schema import Task
-from bpsearch.model.study.trial import PickName
+from bpsearch.model.study.pick import PickName
 from bpsearch.storage.tables.cells import MISSING_WORDS, category, fold, spell, tidy
 from bpsearch.storage.tables.grid import numbered_names
 
@@ -160,7 +160,7 @@ class BPSearchClassifier(ClassifierMixin, _Search):  # type: ignore[misc]
 
     def predict(self, X: Any) -> NDArray[Any]:
         outputs = self._outputs(X)
-        labels: NDArray[Any] = self.classes_[self._positions[self.predictor_.model.objective.decide(outputs)]]
+        labels: NDArray[Any] = self.classes_[self._positions[self.predictor_.model.head.decide(outputs)]]
         return labels
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:

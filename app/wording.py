@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from bpsearch.model.phrases import abridged, counted
 
 if TYPE_CHECKING:
-    from bpsearch.model.study.trial import Problem
+    from bpsearch.model.study.problem import Problem
     from bpsearch.storage.database.results import Row, Study
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -76,11 +76,11 @@ def settings_in_effect(params: Row) -> dict[str, str]:
     """As a study file would state them, where a list of `units` would be a list of choices."""
     from bpsearch.model.network.hyperparameters import Hyperparameters
 
-    idle = Hyperparameters.model_validate(params).idle
+    in_effect = Hyperparameters.model_validate(params).in_effect()
     return {"shapes": str([params["units"]])} | {
         name: f"{value:.4g}" if isinstance(value, float) else str(value).lower()
-        for name, value in params.items()
-        if name not in {"units", *idle}
+        for name, value in in_effect.items()
+        if name != "units"
     }
 
 
@@ -123,8 +123,7 @@ def standard_error(trial: Row) -> float:
 
 def reading_lines(problem: Problem, list_columns: bool) -> Iterator[str]:
     schema, sizes, reasons = problem.table, problem.sizes, problem.reasons
-    task = f"classification of {len(schema.labels)} classes" if schema.labels else "regression"
-    yield f"{problem.rows:,} rows. Target: {schema.target}, {task}. Metric: {problem.objective.metric}."
+    yield f"{problem.rows:,} rows. Target: {schema.target}, {problem.head.description}. Metric: {problem.head.metric}."
     for role in ("numeric", "categorical", "text", "date", "ignored") if list_columns else ():
         if names := [f"{name} ({reasons[name]})" if name in reasons else name for name in schema.names(role)]:
             yield f"  {role}: {abridged(names, _NAMES_SHOWN)}"
@@ -141,8 +140,8 @@ def remarks(study: Study, summary: Row, trials: list[Row]) -> Iterator[str]:
     best, n_test = picks["best"], problem.sizes["test"]
     advice = "There is no test score." if best["test"] is None else f"Quote the test score ({counted(n_test, 'row')})."
     yield f"Validation scores are optimistic, because the search chose on them. {advice}"
-    if problem.objective.positive is not None and best["recall"] is not None:
-        label, rows = problem.table.labels[problem.objective.positive], "test" if n_test else "validation"
+    if problem.head.positive is not None and best["recall"] is not None:
+        label, rows = problem.table.labels[problem.head.positive], "test" if n_test else "validation"
         figures = class_figures(best["precision"], best["recall"], best["roc_auc"])
         threshold = 0.5 if best["threshold"] is None else best["threshold"]
         yield f"Best, for {label} on the {rows} rows: {figures}, threshold {cell(threshold)}."
@@ -150,6 +149,6 @@ def remarks(study: Study, summary: Row, trials: list[Row]) -> Iterator[str]:
         yield f"Trained again on the training and validation rows together: {', '.join(refitted)}."
     network = next((trial for trial in trials if trial["state"] == "complete" and trial["units"]), None)
     if network and (linear := summary["linear"]):
-        gain = problem.objective.sign * (linear["validation"] - network["score_mean"])
+        gain = problem.head.sign * (linear["validation"] - network["score_mean"])
         if gain <= standard_error(network):
             yield "No network is clearly better than the linear model here."

@@ -14,12 +14,13 @@ N_COLUMNS = 50
 OUR_SETUP = """
 from bpsearch.search.preparation import Preparation
 from bpsearch.search.settings.loading import load_settings
-from bpsearch.search.running.job import Workload, load_kernels
+from bpsearch.model.network.hyperparameters import Hyperparameters
+from bpsearch.search.running.job import JobRunner, load_kernels
 load_kernels()
 """
 OUR_READ = """
 study = Preparation(load_settings({"data": {"train": path, "target": -1}}))
-Workload.encode(study.dataset, study.problem.objective, ["robust"])
+JobRunner(study.problem.head, study.dataset.validation).training_sets(Hyperparameters())
 """
 READERS = {"pandas": ("import pandas", "pandas.read_csv(path)"), "bpsearch": (OUR_SETUP, OUR_READ)}
 REPEATS = 5

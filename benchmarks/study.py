@@ -14,9 +14,9 @@ from statistics import median
 import numpy as np
 from toy_study import toy_study
 
-from bpsearch.search.picks import finishing
+from bpsearch.search.picks import refitting
 from bpsearch.search.runner import run_study
-from bpsearch.search.running import job as workload
+from bpsearch.search.running import job
 from bpsearch.search.running.observer import Observer
 from bpsearch.storage.database.results import Results
 
@@ -37,7 +37,7 @@ def workers(folder):
 
 def overhead(folder):
     """Whatever part of two cores' time is not spent inside the trainer."""
-    spent, train = [], workload.train
+    spent, train = [], job.train
 
     def timed(*arguments, **options):
         start = time.thread_time()
@@ -52,9 +52,9 @@ def overhead(folder):
             self.start = time.perf_counter()
 
     settings, clock = toy_study(folder / "overhead.db", 10_000, {"time": 30, "workers": 2}, {}), Clock()
-    workload.train = finishing.train = timed
+    job.train = refitting.train = timed
     run_study(settings.model_copy(update={"data": settings.data.model_copy(update={"validation": None})}), clock)
-    workload.train = finishing.train = train
+    job.train = refitting.train = train
     wall = time.perf_counter() - clock.start
     print(
         f"A default 30 s study took {wall:.1f} s; {1 - sum(spent) / (2 * wall):.1%} of the cores' time was not training"

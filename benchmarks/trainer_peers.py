@@ -15,10 +15,11 @@ import numpy as np
 import torch
 from sklearn.neural_network import MLPClassifier
 
+from bpsearch.model.heads import HEADS, Aims, Truth
 from bpsearch.model.inputs.encoder import Encoder
 from bpsearch.model.inputs.features import Features
 from bpsearch.model.inputs.schema import Column, Schema
-from bpsearch.model.network.hyperparameters import Hyperparameters
+from bpsearch.model.network.hyperparameters import Encoding, Hyperparameters
 from bpsearch.model.network.trainer import train
 from bpsearch.model.network.training_set import TrainingSet
 
@@ -61,8 +62,11 @@ def training_set(x, y, n_classes, scaling="none"):
     columns = tuple(Column(name=str(j), role="numeric") for j in range(x.shape[1]))
     schema = Schema(columns=columns, task="classification" if n_classes else "regression")
     features = Features(x.astype(float), np.empty((len(x), 0), np.int32), ())
-    encoder = Encoder.fit(schema, features, y, np.arange(len(x)), scaling)
-    return TrainingSet(encoder, encoder.labelled(encoder.encode(features), y, np.ones(len(x))), n_classes)
+    truth = Truth(y, np.ones(len(x)))
+    head = HEADS[schema.task].settle(tuple(map(str, range(n_classes))), Aims(), truth)
+    encoder = Encoder.fit(schema, features, np.arange(len(x)), Encoding(scaling), head.fit_scale(truth))
+    rows = head.encode(encoder.encode(features), truth, encoder.target)
+    return TrainingSet(encoder, rows, head.n_outputs, head.classifies)
 
 
 def bpsearch_networks(data, settings, count):

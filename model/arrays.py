@@ -15,7 +15,7 @@ class Rows(NamedTuple):
 
     numbers: Floats
     codes: NDArray[np.int32]
-    targets: Floats  # A class's position, or a standardised value.
+    targets: Floats  # (rows, outputs). In place of a one-hot row, one column may hold the position of its 1.
     weights: Floats
 
     def emptied(self) -> "Rows":

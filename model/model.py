@@ -6,12 +6,11 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bpsearch.model.arrays import Floats
-from bpsearch.model.heads.head import Objective
+from bpsearch.model.heads import Head
 from bpsearch.model.inputs.encoder import Encoder
-from bpsearch.model.inputs.features import Features
+from bpsearch.model.inputs.features import Features, positions_of
 from bpsearch.model.inputs.schema import Schema
 from bpsearch.model.network.network import Network
 from bpsearch.model.stop import Stop
@@ -28,7 +27,7 @@ class Member(NamedTuple):
 @dataclass(frozen=True)
 class Model:
     schema: Schema
-    objective: Objective
+    head: Head
     members: tuple[Member, ...]
     """Their weights sum to 1."""
     origin: dict[str, Any] = field(default_factory=dict)
@@ -41,7 +40,16 @@ class Model:
     @cached_property
     def encoders(self) -> list[Encoder]:
         """Members that were trained on the same rows share one."""
-        return list({id(member.encoder): member.encoder for member in self.members}.values())
+        by_position = zip(self.encoder_positions, self.members, strict=True)
+        return list({position: member.encoder for position, member in by_position}.values())
+
+    @cached_property
+    def encoder_positions(self) -> list[int]:
+        """Of each member's encoder, among `encoders`."""
+        distinct = {id(member.encoder): member.encoder for member in self.members}
+        contents = {key: encoder.model_dump_json() for key, encoder in distinct.items()}
+        positions = positions_of(contents.values())
+        return [positions[contents[id(member.encoder)]] for member in self.members]
 
     def outputs(self, features: Features, stop: Stop | None = None, *, workers: int = 1) -> Floats:
         """(rows, outputs): each class's probability, or the one predicted value."""
@@ -50,11 +58,6 @@ class Model:
         chunks = [features.take(slice(start, start + _CHUNK)) for start in range(0, len(features), _CHUNK)]
         with ThreadPoolExecutor(workers) as pool:
             return np.concatenate(list(pool.map(partial(self._outputs, stop=stop), chunks)))
-
-    def predictions(self, outputs: Floats) -> NDArray[Any]:
-        """Labels as they were typed in the training table, or values."""
-        decided = self.objective.decide(outputs)
-        return self._labels[decided] if self.schema.labels else decided
 
     def surprises(self, features: Features) -> dict[tuple[str, str], int]:
         """Counts, by column and kind, the cells of a sort that training did not show."""
@@ -69,12 +72,12 @@ class Model:
         return {key: count for key, count in counts.items() if count}
 
     def _outputs(self, features: Features, stop: Stop | None) -> Floats:
-        rows = {id(encoder): encoder.encode(features) for encoder in self.encoders}
+        rows = [encoder.encode(features) for encoder in self.encoders]
         parts = []
-        for network, encoder, weight in self.members:
+        for (network, encoder, weight), position in zip(self.members, self.encoder_positions, strict=True):
             if stop:
                 stop.check()
-            outputs = encoder.decode(network.outputs(rows[id(encoder)]), self.objective.clip)
+            outputs = self.head.decode(network.outputs(rows[position]), encoder.target)
             parts.append(outputs if weight == 1 else weight * outputs)
         return sum(parts[1:], parts[0])
 
@@ -84,7 +87,3 @@ class Model:
             name: {level for encoder in self.encoders for level in encoder.categories[j].names}
             for j, name in enumerate(self.schema.coded)
         }
-
-    @cached_property
-    def _labels(self) -> NDArray[np.object_]:
-        return np.array(self.schema.labels, object)

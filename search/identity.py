@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bpsearch.model.errors import InputError
-from bpsearch.model.study.trial import Problem
+from bpsearch.model.study.problem import Problem
 from bpsearch.search.data.dataset import Dataset
 from bpsearch.search.settings.keys import Settings
 from bpsearch.search.settings.loading import TABLE_KEYS
@@ -20,7 +20,7 @@ _CHANGES_SHOWN = 12
 def identify(settings: Settings, dataset: Dataset, problem: Problem, space: Space) -> dict[str, Any]:
     """By study key, with inferred values filled in. Paths, the budget and the workers are no part of it."""
     data, search, schema = settings.data, settings.search, problem.table
-    positive = problem.objective.positive
+    positive = problem.head.positive
     identity = {
         "seed": settings.seed,
         "recipe": settings.recipe,
@@ -34,11 +34,11 @@ def identify(settings: Settings, dataset: Dataset, problem: Problem, space: Spac
         "data.split": problem.split,
         "data.positive": None if positive is None else schema.labels[positive],
         **{f"data.{key}": getattr(data, key) for key in ("split_seed", "weight", "class_weight")},
-        "search.metric": problem.objective.metric,
+        "search.metric": problem.head.metric,
         "search.prune": settings.prunes,
         **{f"search.{key}": getattr(search, key) for key in ("networks", "sampler", "window", "max_parameters")},
         "search.threshold": search.threshold,
-        "search.clip": problem.objective.clip,
+        "search.clip": getattr(problem.head, "clip", True),
         **{f"space.{name}": values for name, values in space.describe().items()},
     }
     return dict(json.loads(json.dumps(identity)))

@@ -21,7 +21,7 @@ def check_memory(study: Preparation) -> None:
     sizes, n_columns = problem.sizes, len(problem.table.columns)
     most = {name: _insisted(space.dimensions[name], search.sampler) for name in _SIZES if name in space.dimensions}
     shapes = space.stated["shapes"].grid() if "shapes" in space.stated else [[most["units"]] * most["hidden_layers"]]
-    widths = [n_columns * (1 + D_EMBEDDING), *max(shapes, key=sum), len(problem.table.labels) or 1]
+    widths = [n_columns * (1 + D_EMBEDDING), *max(shapes, key=sum), problem.head.n_outputs]
     parameters = sum(a * b for a, b in pairwise(widths))
     parameters = min(parameters, search.max_parameters or MAX_PARAMETERS, MAX_PARAMETERS)
     kept = search.networks * 4  # A trial in training, and the fewest leaders.

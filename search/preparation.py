@@ -16,5 +16,5 @@ class Preparation:
         self.workers = settings.search.workers or usable_cores()
         self.dataset = Dataset(settings)
         self.problem = settle_problem(settings, self.dataset)
-        self.space = Space(settings, self.problem.objective, self.problem.sizes["train"])
+        self.space = Space(settings, self.problem.head, self.problem.sizes["train"])
         self.identity: dict[str, Any] = identify(settings, self.dataset, self.problem, self.space)

@@ -1,5 +1,6 @@
 """Runs or resumes a study, from its settings to its stored picks."""
 
+from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 
@@ -8,19 +9,23 @@ from threadpoolctl import threadpool_limits
 from bpsearch.model.errors import BPSearchError, InputError
 from bpsearch.model.network.kernels.jit import on_first_compile
 from bpsearch.model.stop import Stop, Stopped
+from bpsearch.model.study.trial import Trial
 from bpsearch.search.identity import check_same, describe_settings, library_versions
 from bpsearch.search.memory import check_memory
 from bpsearch.search.picks.finishing import Finisher
+from bpsearch.search.picks.picker import Picker
+from bpsearch.search.picks.refitting import Refitter
 from bpsearch.search.preparation import Preparation
 from bpsearch.search.running.budget import Budget
+from bpsearch.search.running.executors import Executor, Threads
 from bpsearch.search.running.interrupts import deferred_interrupts, stop_after
-from bpsearch.search.running.job import Workload, load_kernels
+from bpsearch.search.running.job import JobRunner, load_kernels
 from bpsearch.search.running.ledger import Ledger
 from bpsearch.search.running.loop import search
 from bpsearch.search.running.observer import Observer
-from bpsearch.search.running.threads import Executor, Threads
 from bpsearch.search.settings.keys import Settings
-from bpsearch.search.space.sampler import Sampler, for_dashboard, quiet_optuna
+from bpsearch.search.space.dashboard import for_dashboard
+from bpsearch.search.space.sampler import Sampler, quiet_optuna
 from bpsearch.storage.database.connection import Database
 from bpsearch.storage.database.locks import study_lock
 from bpsearch.storage.database.mirror import Mirror
@@ -38,34 +43,34 @@ def run_study(settings: Settings, observer: Observer, *, restart: bool = False, 
     study = Preparation(settings)
     check_memory(study)
     observer.prepared(study.problem)
+    head, dataset = study.problem.head, study.dataset
+    jobs = JobRunner(head, dataset.validation)
     with ExitStack() as stack:
         stack.enter_context(quiet_optuna())
         stack.enter_context(threadpool_limits(1))  # Choosing the ensemble calls BLAS, whose threads would crowd ours.
         with on_first_compile(partial(observer.note, _COMPILING)):
-            workload = Workload.encode(study.dataset, study.problem.objective, study.space.dimensions["scaling"].grid())
             # The first trial shows up an impossible space, before anything is written.
-            Sampler(settings, study.space, workload.training_sets).ask(0)
+            Sampler(settings, study.space, jobs.training_sets).ask(0)
             load_kernels()
-        executor = stack.enter_context(closing(_executor(workload, study.workers, scheduler, observer)))
+        executor = stack.enter_context(closing(_executor(jobs, study.workers, scheduler, observer)))
         database = stack.enter_context(Database(settings.database, create=True))
         stack.enter_context(study_lock(database, settings.name))
         stack.callback(_checkpoint, database, observer)
         mirror = stack.enter_context(closing(Mirror(database, settings.name, observer.note)))
-        writer = _start_or_resume(study, workload, database, mirror, observer, restart)
-        ledger = Ledger(writer, workload, settings.search.tolerance)
+        writer = _start_or_resume(study, database, mirror, observer, restart)
+        run = _Run(study, writer, jobs, observer)
         convert = partial(for_dashboard, study.space)
-        mirror.mend("maximize" if workload.objective.sign < 0 else "minimize", ledger.trials, convert)
-        ledger.listeners += [partial(mirror.add, convert=convert), lambda trial: observer.stored(trial, ledger.picks)]
+        mirror.mend("maximize" if head.sign < 0 else "minimize", run.ledger.trials, convert)
         with deferred_interrupts() as stop:
-            _search_and_finish(study, ledger, executor, observer, stop)
+            run.search_and_finish(executor, partial(mirror.add, convert=convert), stop)
 
 
-def _executor(workload: Workload, workers: int, scheduler: str | None, observer: Observer) -> Executor:
+def _executor(jobs: JobRunner, workers: int, scheduler: str | None, observer: Observer) -> Executor:
     if scheduler is None:
-        return Threads(workload, workers)
+        return Threads(jobs, workers)
     from bpsearch.search.running.dask import Cluster
 
-    return Cluster(scheduler, workload, observer.note)
+    return Cluster(scheduler, jobs, observer.note)
 
 
 def _checkpoint(database: Database, observer: Observer) -> None:
@@ -75,7 +80,7 @@ def _checkpoint(database: Database, observer: Observer) -> None:
 
 
 def _start_or_resume(
-    study: Preparation, workload: Workload, database: Database, mirror: Mirror, observer: Observer, restart: bool
+    study: Preparation, database: Database, mirror: Mirror, observer: Observer, restart: bool
 ) -> StudyWriter:
     name, versions = study.settings.name, library_versions()
     stored = find_study(database, name)
@@ -85,40 +90,61 @@ def _start_or_resume(
             observer.note(f"The study began on {', '.join(changed)}. Further trials may differ from an unbroken run's.")
         return StudyWriter(database, stored["study_id"])
     mirror.check_free()
-    encoders = {key: fold.training.encoder for key, fold in workload.folds.items()}
     row = {
         "identity": study.identity,
         "versions": versions,
         "problem": study.problem.model_dump(),
         "settings": describe_settings(study.settings, study.space),
     }
-    return StudyWriter(database, create_study(database, name, encoders, **row))
+    return StudyWriter(database, create_study(database, name, **row))
 
 
-def _search_and_finish(study: Preparation, ledger: Ledger, executor: Executor, observer: Observer, stop: Stop) -> None:
-    settings, writer, finisher = study.settings, ledger.writer, Finisher(study, ledger)
-    before = writer.progress()
-    described, n_trials = describe_settings(settings, study.space), len(ledger.trials)
-    sampler = Sampler(settings, study.space, ledger.workload.training_sets)
-    for trial in ledger.trials:
-        sampler.tell(trial)
-    budget = Budget(*settings.search.budget, before["seconds"], finisher.seconds_needed)
-    if (workers := executor.workers) > (busy := settings.search.window * max(settings.search.networks // 2, 1)):
-        observer.note(f"About {busy} of the {workers} workers will be busy. A larger search.window would use more.")
-    observer.started(ledger.trials, ledger.picks, budget)
-    try:
-        with closing(executor):
-            search(settings, sampler, executor, ledger, budget, stop)
-        if len(ledger.trials) > n_trials or before["state"] != "finished" or before["settings"] != described:
-            used = max(budget.elapsed, budget.seconds) if budget.is_out_of_time(ledger) else budget.elapsed
-            finisher.finish(stop)
-            writer.mark("interrupted" if stop.flag[0] else "finished", seconds=used, settings=described)
-    except (Stopped, KeyboardInterrupt):
-        writer.mark("interrupted", seconds=budget.elapsed, settings=described)
-        with suppress(Stopped), stop_after(_GRACE_SECONDS) as soon:
-            finisher.finish(soon, refit=False)
-        raise
-    if not ledger.picks:
-        raise InputError(
-            f"All {len(ledger.trials)} trials failed. {ledger.trials[-1].reason} Lower space.learning_rate."
-        )
+class _Run:
+    """One run of a study, which may have had others before it."""
+
+    def __init__(self, study: Preparation, writer: StudyWriter, jobs: JobRunner, observer: Observer) -> None:
+        dataset, head, settings = study.dataset, study.problem.head, study.settings
+        self._search, self._writer, self._observer = settings.search, writer, observer
+        self._described = describe_settings(settings, study.space)
+        picker = Picker(study.problem.table, head, dataset.validation, settings.search.tolerance)
+        refitter = Refitter(dataset, head, settings.search.refit, settings.search.max_parameters, study.workers)
+        self._finisher = Finisher(dataset, picker, refitter)
+        self.ledger = Ledger(writer, picker)
+        self._sampler = Sampler(settings, study.space, jobs.training_sets)
+        for trial in self.ledger.trials:
+            self._sampler.tell(trial)
+
+    def search_and_finish(self, executor: Executor, mirror: Callable[[Trial], None], stop: Stop) -> None:
+        ledger, before, n_trials = self.ledger, self._writer.progress(), len(self.ledger.trials)
+        budget = Budget(*self._search.budget, before["seconds"], self._seconds_to_finish)
+        self._note_idle_workers(executor.workers)
+        self._observer.started(ledger.trials, ledger.picks, budget)
+        try:
+            with closing(executor):
+                for trial in search(self._search, self._sampler, executor, ledger, budget, stop):
+                    mirror(trial)
+                    self._observer.stored(trial, ledger.picks)
+            if len(ledger.trials) > n_trials or before["state"] != "finished" or before["settings"] != self._described:
+                used = max(budget.elapsed, budget.seconds) if budget.is_out_of_time(ledger) else budget.elapsed
+                self._finish(stop)
+                self._writer.mark("interrupted" if stop.flag[0] else "finished", seconds=used, settings=self._described)
+        except (Stopped, KeyboardInterrupt):
+            self._writer.mark("interrupted", seconds=budget.elapsed, settings=self._described)
+            with suppress(Stopped), stop_after(_GRACE_SECONDS) as soon:
+                self._finish(soon, refit=False)
+            raise
+        if not ledger.picks:
+            last = ledger.trials[-1]
+            raise InputError(f"All {len(ledger.trials)} trials failed. {last.reason} Lower space.learning_rate.")
+
+    def _seconds_to_finish(self) -> float:
+        return self._finisher.seconds_needed(self.ledger.picks, self.ledger.trials)
+
+    def _finish(self, stop: Stop, refit: bool = True) -> None:
+        self._writer.finish(*self._finisher.finish(self.ledger.leaders, self.ledger.trials, stop, refit))
+
+    def _note_idle_workers(self, workers: int) -> None:
+        busy = self._search.window * max(self._search.networks // 2, 1)
+        if workers > busy:
+            advice = "A larger search.window would use more."
+            self._observer.note(f"About {busy} of the {workers} workers will be busy. {advice}")

@@ -40,8 +40,8 @@ def outputs(architecture, tensors, rows, masks=None):
 
 def loss(architecture, tensors, rows, smoothing=0.0, masks=None):
     y = outputs(architecture, tensors, rows, masks)
-    t = rows.targets[:, None]
+    t = rows.targets if rows.targets.shape == y.shape else rows.targets == np.arange(y.shape[1])
     if architecture.classifies:
-        t = (t == np.arange(y.shape[1])) * (1 - smoothing) + smoothing / y.shape[1]
+        t = t * (1 - smoothing) + smoothing / y.shape[1]
     per_output = {"log": lambda: -t * np.log(y), "squared": lambda: (y - t) ** 2 / 2, "absolute": lambda: abs(y - t)}
     return (per_output[architecture.loss]().sum(axis=1) * rows.weights).mean()

@@ -3,11 +3,11 @@
 import numpy as np
 import samples
 
-from bpsearch.model.heads.head import Objective
-from bpsearch.model.inputs.encoder import Encoder
+from bpsearch.model.heads import HEADS
 from bpsearch.model.model import Member, Model
 from bpsearch.model.network.hyperparameters import Hyperparameters
-from bpsearch.model.network.training_set import TrainingSet
+from bpsearch.search.data.encoding import training_set
+from bpsearch.search.data.parts import Part
 from bpsearch.storage.tables import ReadOptions, read_table
 
 
@@ -20,20 +20,20 @@ def table(task="multiclass", seed=0):
     return columns | {"when": when}
 
 
-def model(columns, *designs, objective=(), reading=(), **design):
+def model(columns, *designs, head=(), reading=(), **design):
     """One member for each design, each with an encoder fitted on different rows."""
     read, rng = read_table(columns, "y", ReadOptions(**dict(reading))), np.random.default_rng(0)
     labels, designs, members = read.schema.labels, designs or [design], []
+    stated_head = {"metric": "accuracy", "labels": labels} if labels else {"metric": "rmse"}
+    head = HEADS[read.schema.task](**stated_head | dict(head))
     for i, (stated, weight) in enumerate(zip(designs, rng.dirichlet([5] * len(designs)), strict=True)):
-        settings = Hyperparameters(**{"units": (12, 40, 7), "loss": "log" if labels else "squared"} | stated)
-        rows = np.arange(20 * i, len(read.targets))
-        encoder = Encoder.fit(read.schema, read.features, read.targets, rows, settings.scaling)
-        network = TrainingSet(encoder, encoder.encode(read.features, rows), len(labels)).initialise(settings, rng)
+        settings = Hyperparameters(**{"units": (12, 40, 7), "loss": head.default_loss} | stated)
+        data = training_set(Part(read, np.arange(20 * i, len(read.targets))), head, settings.encoding)
+        network, encoder = data.initialise(settings, rng), data.encoder
         if settings.input_scale:
             network.tensors()["input_scale"][:] = rng.uniform(0.5, 1.5, network.architecture.layout.d_in)
         members.append(Member(network, encoder, float(weight)))
-    aim = Objective(**{"metric": "accuracy" if labels else "rmse"} | dict(objective))
-    return Model(read.schema, aim, tuple(members), {"study": "untrained"})
+    return Model(read.schema, head, tuple(members), {"study": "untrained"})
 
 
 def new_rows():

@@ -41,7 +41,7 @@ def print_trial(trial: Row) -> None:
 
 
 def describe_model(model: Model) -> Row:
-    schema, objective = model.schema, model.objective
+    schema, head = model.schema, model.head
     inputs = {
         column.name: column.model_dump(include={"name", "role", "date_format"}, exclude_none=True)
         for column in schema.columns
@@ -58,9 +58,9 @@ def describe_model(model: Model) -> Row:
         "task": schema.task,
         "target": schema.target,
         "labels": schema.labels,
-        "metric": objective.metric,
-        "positive": None if objective.positive is None else schema.labels[objective.positive],
-        "threshold": objective.threshold,
+        "metric": head.metric,
+        "positive": None if head.positive is None else schema.labels[head.positive],
+        "threshold": head.threshold,
         "n_parameters": model.n_parameters,
         "inputs": list(inputs.values()),
         "networks": networks,

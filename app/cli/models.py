@@ -72,7 +72,7 @@ def evaluate(
 
     options = predicting.reading_options(reading, flag)
     loaded = read_model(model)
-    metric, positive = loaded.objective.metric, loaded.objective.positive
+    metric, positive = loaded.head.metric, loaded.head.positive
     result, notes = predicting.evaluate(loaded, table, options, weight)
     for note in notes:
         say(note)

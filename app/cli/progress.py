@@ -17,7 +17,9 @@ from bpsearch.search.running.observer import Observer
 from bpsearch.wording import cell, reading_lines, shape
 
 if TYPE_CHECKING:
-    from bpsearch.model.study.trial import Pick, Problem, Trial
+    from bpsearch.model.study.pick import Pick
+    from bpsearch.model.study.problem import Problem
+    from bpsearch.model.study.trial import Trial
     from bpsearch.search.running.budget import Budget
 
 _QUIET_SECONDS = 5.0
@@ -53,7 +55,7 @@ class Progress(Observer):
             say("Interrupted. The picks so far can be exported. Run again to go on.")
 
     def prepared(self, problem: Problem) -> None:
-        self._metric = problem.objective.metric
+        self._metric = problem.head.metric
         say_reading(problem)
 
     def note(self, text: str) -> None:
@@ -75,7 +77,7 @@ class Progress(Observer):
             self._spoke = time.monotonic()
             outcome = trial.reason or f"mean {cell(trial.score)}"
             line = (
-                f"{trial.elapsed:6.1f} s  trial {trial.number} ({shape(trial.settings.units)}) {trial.state}: {outcome}"
+                f"{trial.elapsed:6.1f} s  trial {trial.number} ({shape(trial.params.units)}) {trial.state}: {outcome}"
             )
             say(f"{line}  {self._best_so_far()}", "green" if improved else None)
 

@@ -49,7 +49,7 @@ def leaderboard(
         return print_json(shown)
     if limit is None:
         shown = [t for rank, t in enumerate(trials) if rank < _TRIALS_SHOWN or {"best", "smallest"} & {*t["picks"]}]
-    print_trials(study.problem.objective.metric, shown)
+    print_trials(study.problem.head.metric, shown)
     if len(shown) < len(trials):
         say(f"{len(shown):,} of {len(trials):,} trials. --limit 0 shows all.")
 

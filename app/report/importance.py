@@ -10,7 +10,6 @@ from optuna.importance import PedAnovaImportanceEvaluator, get_param_importances
 
 from bpsearch.model.network.hyperparameters import Hyperparameters
 from bpsearch.search.space.sampler import quiet_optuna
-from bpsearch.search.space.space import essence
 from bpsearch.storage.database.results import Row
 
 MIN_TRIALS, _MAX_TRIALS = 10, 500
@@ -37,7 +36,8 @@ def setting_importance(trials: list[Row], n_rows: int) -> dict[str, float]:
 
 
 def _in_effect(params: Row, n_rows: int) -> Row:
-    settings = dict(essence(Hyperparameters.model_validate(params), n_rows))
+    settings = Hyperparameters.model_validate(params).in_effect()
+    settings["batch_size"] = min(params["batch_size"], n_rows)
     widths = settings["units"]
     settings |= {"hidden_layers": len(widths), "units": statistics.fmean(widths) if widths else None}
     return {name: value for name, value in settings.items() if value is not None}

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Depends, Form, Query, Request, Response, UploadFi
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, ConfigDict, Field
 
-from bpsearch.model.study.trial import PickName
+from bpsearch.model.study.pick import PickName
 from bpsearch.predicting import predicted_rows
 from bpsearch.report import render_report
 from bpsearch.service.catalogue import Catalogue, Details, Status

@@ -8,11 +8,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from bpsearch.model.arrays import Floats, Indices, Rows
+from bpsearch.model.arrays import Indices, Rows
 from bpsearch.model.inputs.features import Features
 from bpsearch.model.inputs.schema import Schema
 from bpsearch.model.network.architecture import MAX_ONE_HOT
-from bpsearch.model.network.hyperparameters import Scaling
+from bpsearch.model.network.hyperparameters import Encoding, Scaling
 from bpsearch.model.record import Record
 
 MAX_LEVELS = 1000
@@ -26,7 +26,7 @@ _QUARTILES = np.array([0.25, 0.5, 0.75])
 _CHUNK = 1 << 17  # Cells encoded at a time, so that the float64 copy stays in cache.
 _THREADED = 1 << 23  # From this many cells, threads repay their start.
 _MOST_THREADS = 4
-_FAR = 1e9  # Scaled values are cut off here, well short of overflowing float32 in a layer.
+FAR = 1e9  # Scaled values are cut off here, well short of overflowing float32 in a layer.
 
 
 class NumberScale(Record):
@@ -79,11 +79,13 @@ class Encoder(Record):
     """A date's position among the numbers, and a period in seconds: gives the sine and cosine of its phase."""
     categories: tuple[Levels, ...]
     target: NumberScale | None
+    """Fitted and applied by the head."""
 
     @classmethod
     def fit(
-        cls, schema: Schema, features: Features, targets: NDArray[np.generic], rows: NDArray[np.intp], scaling: Scaling
+        cls, schema: Schema, features: Features, rows: Indices, encoding: Encoding, target: NumberScale | None
     ) -> Self:
+        scaling = encoding.scaling
         numbers, flagged, cycles = [], [], []
         roles = [column.role for column in schema.columns if column.role in ("numeric", "date")]
         for j, role in enumerate(roles):
@@ -92,17 +94,18 @@ class Encoder(Record):
                 flagged.append(j)
                 values = values[~missing]
             # Nothing is known of the trend past the last training date, and dates are too large to leave unscaled.
-            numbers.append(_scale(values, "standard", bounded=True) if role == "date" else _scale(values, scaling))
+            numbers.append(
+                fit_scale(values, "standard", bounded=True) if role == "date" else fit_scale(values, scaling)
+            )
             if role == "date":
                 cycles += [(j, period) for period in PERIODS if _shows_cycle(values, period)]
-        regression = schema.task == "regression"
         return cls(
             numbers=tuple(numbers),
             squash=scaling == "robust",
             flagged=tuple(flagged),
             cycles=tuple(cycles),
             categories=tuple(_levels(features.codes[:, j][rows], names) for j, names in enumerate(features.levels)),
-            target=_scale(targets[rows].astype(float), "standard", bounded=True) if regression else None,
+            target=target,
         )
 
     @property
@@ -112,7 +115,7 @@ class Encoder(Record):
     def encode(
         self, features: Features, rows: Indices | None = None, dtype: DTypeLike = np.float32, workers: int = 1
     ) -> Rows:
-        """Without targets and weights, which `labelled` adds."""
+        """Without targets and weights, which the head adds."""
         from bpsearch.model.network.kernels.encoding import encode_numbers
 
         n = len(features if rows is None else rows)
@@ -133,24 +136,7 @@ class Encoder(Record):
         codes = np.empty((n, len(self.categories)), np.int32)
         for j, (levels, names) in enumerate(zip(self.categories, features.levels, strict=True)):
             codes[:, j] = levels.encode(features.codes[:, j] if rows is None else features.codes[rows, j], names)
-        nothing = np.empty(0, dtype)
-        return Rows(numbers, codes, nothing, nothing)
-
-    def labelled(self, rows: Rows, targets: NDArray[np.generic], weights: NDArray[np.float64]) -> Rows:
-        values = targets.astype(float)
-        if self.target:
-            values = np.clip((values - self.target.centre) * self.target.scale, -_FAR, _FAR)
-        else:  # A label that training never saw has no output unit to be scored against.
-            weights, values = weights * (values >= 0), np.maximum(values, 0)
-        return rows._replace(targets=values.astype(rows.numbers.dtype), weights=weights.astype(rows.numbers.dtype))
-
-    def decode(self, outputs: Floats, clip: bool) -> Floats:
-        """A regression network's outputs in the target's own units. Probabilities pass through."""
-        if self.target is None:
-            return outputs
-        spread = 1 / self.target.scale if self.target.scale else 0
-        values: Floats = outputs.astype(float) * spread + self.target.centre
-        return np.minimum(np.maximum(values, self.target.low), self.target.high) if clip else values
+        return Rows(numbers, codes, np.empty((0, 1), dtype), np.empty(0, dtype))
 
     @cached_property
     def _steps(self) -> NDArray[np.float64]:
@@ -162,7 +148,7 @@ class Encoder(Record):
         return np.array([*((j, 0, 0) for j in self.flagged), *waves], float).reshape(-1, 3)
 
 
-def _scale(values: NDArray[np.float64], scaling: Scaling, bounded: bool = False) -> NumberScale:
+def fit_scale(values: NDArray[np.float64], scaling: Scaling, bounded: bool = False) -> NumberScale:
     low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
     size = max(abs(low), abs(high))
     sample = values[:: len(values) // _SAMPLE + 1] if len(values) else np.zeros(1)
@@ -177,7 +163,7 @@ def _scale(values: NDArray[np.float64], scaling: Scaling, bounded: bool = False)
         centre, spread = 0.0, size if scaling == "max" else 1.0
     scale = 1 / min(spread, 1e300) if spread > 1e-300 else 0.0
     if not bounded:
-        reach = min(_FAR * spread, 1e300)
+        reach = min(FAR * spread, 1e300)
         low, high = centre - reach, centre + reach
     return NumberScale(fill=2 * median, centre=centre, scale=scale, low=low, high=high)
 

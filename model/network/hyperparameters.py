@@ -1,6 +1,6 @@
 """Everything that a trial decides. Each field is also a key of the study file's `[space]`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -20,6 +20,12 @@ MAX_BINS = 64
 Units = Annotated[int, Field(ge=1, le=MAX_UNITS)]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 Size = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class Encoding(NamedTuple):
+    """The settings that an encoder depends on. Trials that agree in them share their encoded rows."""
+
+    scaling: Scaling = "robust"
 
 
 class Hyperparameters(Record):
@@ -54,8 +60,11 @@ class Hyperparameters(Record):
     threshold: Size = 0.00001
 
     @property
-    def idle(self) -> set[str]:
-        """The settings that have no effect, given the others."""
+    def encoding(self) -> Encoding:
+        return Encoding(*(getattr(self, name) for name in Encoding._fields))
+
+    def in_effect(self) -> dict[str, Any]:
+        """Without the settings that the others leave idle."""
         groups = {
             ("activation", "block", "dropout"): not self.units,
             ("activation",): self.block == "maxout",
@@ -64,4 +73,5 @@ class Hyperparameters(Record):
             ("patience",): self.stopping != "validation",
             ("threshold",): self.stopping != "threshold",
         }
-        return {name for names, is_idle in groups.items() if is_idle for name in names}
+        idle = {name for names, is_idle in groups.items() if is_idle for name in names}
+        return {name: value for name, value in self if name not in idle}

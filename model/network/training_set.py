@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from bpsearch.model.arrays import Floats, Rows
 from bpsearch.model.inputs.encoder import Encoder
 from bpsearch.model.network.architecture import Architecture, zeros
+from bpsearch.model.network.cost import epoch_work
 from bpsearch.model.network.hyperparameters import Hyperparameters
 from bpsearch.model.network.network import Network
 
@@ -23,8 +25,8 @@ class TrainingSet:
 
     encoder: Encoder
     rows: Rows
-    n_classes: int
-    """0 for regression."""
+    n_outputs: int
+    classifies: bool
 
     def architecture(self, settings: Hyperparameters) -> Architecture:
         embedded = tuple(self._distinct) if settings.embedding == "piecewise" else ()
@@ -37,16 +39,25 @@ class TrainingSet:
             units=settings.units,
             activation=settings.activation,
             block=settings.block,
-            n_outputs=self.n_classes or 1,
+            n_outputs=self.n_outputs,
             loss=settings.loss,
-            classifies=self.n_classes > 0,
+            classifies=self.classifies,
         )
 
     def epoch_work(self, settings: Hyperparameters) -> float:
-        """The counted cost of one epoch, in multiply-adds. Other steps count as the products that take as long."""
-        a, n = self.architecture(settings), len(self.rows.targets)
-        per_row = 3.3 * a.layout.products_per_row + 40 * (a.layout.d_in + sum(a.units)) + 1000 * len(a.embedded)
-        return n * (per_row + 3000) + math.ceil(n / settings.batch_size) * (40 * a.layout.size + 30_000)
+        return epoch_work(self.architecture(settings), len(self.rows.targets), settings.batch_size)
+
+    def essence(self, settings: Hyperparameters) -> frozenset[tuple[str, Any]]:
+        """What has an effect on these rows, so that two ways of asking for one network compare equal."""
+        a = self.architecture(settings)
+        has_effect = {
+            "embedding": a.embedded,
+            "bins": a.embedded,
+            "label_smoothing": a.classifies,
+            "scaling": a.n_numbers,
+        }
+        stated = settings.in_effect() | {"batch_size": min(settings.batch_size, len(self.rows.targets))}
+        return frozenset((name, value) for name, value in stated.items() if has_effect.get(name, True))
 
     def initialise(self, settings: Hyperparameters, rng: np.random.Generator) -> Network:
         architecture, dtype = self.architecture(settings), self.rows.numbers.dtype

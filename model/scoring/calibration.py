@@ -35,7 +35,7 @@ def calibrate(network: Network, rows: Rows) -> Calibration:
         return Calibration()
     logits = np.ascontiguousarray(np.log(network.outputs(rows)).T)  # (classes, rows) sums fastest over classes.
     logits -= logits.max(axis=0)
-    classes, weights = rows.targets.astype(int), rows.weights.astype(float)
+    classes, weights = rows.targets[:, 0].astype(int), rows.weights.astype(float)
     actual = np.array([logits[classes, np.arange(len(classes))], classes == len(logits) - 1])
     free = 2 if len(logits) == 2 else 1
     change = np.zeros(2)

@@ -1,9 +1,14 @@
-"""Trading score against a cost, such as a network's size."""
+"""The order in which trials are preferred, for the search and for its readers alike."""
 
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 T = TypeVar("T")
+
+
+def merit(sign: int, score: float, loss: float) -> tuple[float, float]:
+    """Sorts the best first. Equal scores go by the loss, and a stable sort then keeps the earlier one ahead."""
+    return sign * score, loss
 
 
 def front_of(ranked: Iterable[T], cost: Callable[[T], float]) -> list[T]:

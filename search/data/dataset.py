@@ -1,7 +1,6 @@
 """Reads a study's tables and divides their rows."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,13 +8,14 @@ from numpy.typing import NDArray
 
 from bpsearch.model.arrays import Indices
 from bpsearch.model.errors import InputError
-from bpsearch.model.heads.head import Truth
 from bpsearch.model.inputs.features import Features
 from bpsearch.search.data.duplicates import Hashes, copied_rows, fingerprint, row_hashes
+from bpsearch.search.data.parts import Part
 from bpsearch.search.data.splits import OrderedSplitter, RandomSplitter
 from bpsearch.search.data.time_order import dates_in, refuse_earlier_files, sorting_date
+from bpsearch.search.data.validation import Fold, Validation
 from bpsearch.search.settings.keys import FOLDS, Settings
-from bpsearch.storage.tables import Table, read_like, read_table
+from bpsearch.storage.tables import read_like, read_table
 
 VALIDATION_FRACTION = 0.2
 MAX_VALIDATION_ROWS = 30_000
@@ -23,26 +23,6 @@ MAX_VALIDATION_ROWS = 30_000
 FOLD_ROWS, FOLD_CELLS, MIN_FOLDS = range(40, 50_000), 25_000_000, 4
 """The tables and numbers of networks for which folds are the default."""
 _TIME_BLOCKS = 25
-
-
-@dataclass(frozen=True)
-class Part:
-    """Some rows of a table."""
-
-    table: Table
-    rows: Indices
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    @property
-    def features(self) -> Features:
-        return self.table.features.take(self.rows)
-
-    @cached_property
-    def truth(self) -> Truth:
-        weights = self.table.extra["weight"][self.rows] if "weight" in self.table.extra else np.ones(len(self))
-        return Truth(self.table.targets[self.rows], weights)
 
 
 class Dataset:
@@ -64,18 +44,23 @@ class Dataset:
             self._forget_classes_not_in(rest)
         self.seen = Part(self.table, rest)
         """The training file's rows that are not test rows."""
-        self.folds = self._training_and_validation(rest, settings)
+        self.validation = Validation(self._training_and_validation(rest, settings))
 
     @property
     def is_ordered(self) -> bool:
         return isinstance(self._splitter, OrderedSplitter)
+
+    @property
+    def holds_back_latest_rows(self) -> bool:
+        """Whether validation takes the latest of the training file's rows."""
+        return self.is_ordered and "validation" not in self.tables
 
     def hashes_of(self, part: Part) -> Hashes:
         return next(self.hashes[key] for key, table in self.tables.items() if table is part.table)[part.rows]
 
     def all_but_test(self) -> Part:
         """The training and validation rows together."""
-        table, other = self.table, self.folds[0][1].table
+        table, other = self.table, self.validation.folds[0].validation.table
         if other is table:
             return self.seen
         joined = replace(
@@ -139,7 +124,7 @@ class Dataset:
         traits = ("random", stratified and "stratified", together)
         return splitter, ", ".join(trait for trait in traits if trait)
 
-    def _training_and_validation(self, rows: Indices, settings: Settings) -> list[tuple[Part, Part]]:
+    def _training_and_validation(self, rows: Indices, settings: Settings) -> list[Fold]:
         validation, count = self._data.validation, settings.search.networks
         if validation is None:
             # A grid compares its networks over seeds, which the differences between folds would drown.
@@ -148,9 +133,9 @@ class Dataset:
         if isinstance(validation, str):
             return self._folds(rows, count)
         rest, held = self._hold_out(rows, "validation", validation)
-        return [(Part(self.table, rest), held)]
+        return [Fold(Part(self.table, rest), held)]
 
-    def _folds(self, rows: Indices, count: int) -> list[tuple[Part, Part]]:
+    def _folds(self, rows: Indices, count: int) -> list[Fold]:
         if isinstance(self._splitter, OrderedSplitter):
             raise InputError(
                 f"Folds would validate on rows earlier than the training rows, and the split is {self.description}. "
@@ -162,7 +147,7 @@ class Dataset:
         folds = self._splitter.folds(rows, count)
         if not all(len(held) for _, held in folds):
             raise InputError(f"There are too few {self._units} for {count} folds. Lower networks.", "search.networks")
-        return [(Part(self.table, rest), Part(self.table, held)) for rest, held in folds]
+        return [Fold(Part(self.table, rest), Part(self.table, held)) for rest, held in folds]
 
     def _suits_folds(self, rows: Indices, count: int) -> bool:
         if not isinstance(self._splitter, RandomSplitter) or count < MIN_FOLDS or len(rows) not in FOLD_ROWS:

@@ -35,7 +35,7 @@ def refuse_overlapping_files(dataset: Dataset, data: DataSettings) -> None:
 
 def count_repeats(dataset: Dataset) -> Iterator[str]:
     """With folds, the first stands for all."""
-    train, validation = dataset.folds[0]
+    train, validation = dataset.validation.folds[0]
     comparisons = (
         ("validation", validation, "training", [train]),
         ("test", dataset.test, "training or validation", [train, validation]),

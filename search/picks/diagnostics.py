@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from bpsearch.model.arrays import Indices
 from bpsearch.model.inputs.features import Features
 from bpsearch.model.model import Model
+from bpsearch.model.network.cost import prediction_work
 from bpsearch.model.scoring.metrics import Outcome
 from bpsearch.model.stop import Stop
-from bpsearch.search.data.dataset import Part
+from bpsearch.search.data.parts import Part
 
 WORK = 5e9
 """Multiply-adds for each finding that runs a network."""
@@ -80,7 +81,7 @@ def column_importance(models: Sequence[Model], parts: Sequence[Part], stop: Stop
 
 def _losses(model: Model, part: Part, groups: list[list[str]], n_rows: int, stop: Stop) -> list[float]:
     """The loss with each group shuffled. A small part's rows repeat, and so are shuffled several times."""
-    usable = part.rows[(part.truth.weights > 0) & ((part.truth.targets >= 0) | (not model.schema.labels))]
+    usable = part.rows[model.head.scorable(part.truth)]
     if not len(usable):
         return [0.0] * len(groups)
     sample = Part(part.table, np.resize(_sample(usable, n_rows), n_rows))
@@ -93,8 +94,7 @@ def _losses(model: Model, part: Part, groups: list[list[str]], n_rows: int, stop
     numbers = copies(features.numbers, model.schema.numbers)
     codes = copies(features.codes, model.schema.coded)
     outputs = np.split(model.outputs(Features(numbers, codes, features.levels), stop), len(groups))
-    objective, weights = model.objective, model.objective.training_weights(sample.truth)
-    return [objective.guide(objective.errors(copy, sample.truth), weights) for copy in outputs]
+    return [model.head.loss(copy, sample.truth) for copy in outputs]
 
 
 def decision_map(model: Model, part: Part, stop: Stop) -> dict[str, Any] | None:
@@ -109,15 +109,12 @@ def decision_map(model: Model, part: Part, stop: Stop) -> dict[str, Any] | None:
         return None
     x, y = np.linspace(points[:, :2].min(axis=0) - spans / 20, points[:, :2].max(axis=0) + spans / 20, side).T
     grid = Features(np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2), np.empty((side**2, 0), np.int32), ())
-    predicted = model.objective.decide(model.outputs(grid, stop)).reshape(side, side)
+    predicted = model.head.decide(model.outputs(grid, stop)).reshape(side, side)
     return {"x": x.tolist(), "y": y.tolist(), "predicted": [*map(_short, predicted)], "points": points.tolist()}
 
 
 def _affordable_rows(model: Model) -> int:
-    """Steps other than the products count as the multiply-adds that take as long."""
-    a = model.members[0].network.architecture
-    others = 100 * (a.layout.d_in + sum(a.units)) + 500 * (a.n_numbers + len(a.levels) + a.n_outputs) + 3000
-    return int(WORK / (a.layout.products_per_row + others + 1000 * len(a.embedded)))
+    return int(WORK / sum(prediction_work(member.network.architecture) for member in model.members))
 
 
 def _sample(rows: Indices, most: int) -> Indices:

@@ -1,11 +1,18 @@
 """The trials whose weights are kept: every one that a pick could need, now or later."""
 
 from bisect import bisect
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate
+from statistics import fmean
 
-from bpsearch.model.study.ranking import front_of
+import numpy as np
+
+from bpsearch.model.arrays import Floats
+from bpsearch.model.model import Member
+from bpsearch.model.study.pick import NetworkKey
+from bpsearch.model.study.ranking import front_of, merit
 from bpsearch.model.study.trial import NetworkScore, Trial, Weights
 
 LEADING, LEADING_BYTES = 8, 40_000_000
@@ -16,30 +23,35 @@ SMALL_STUDY_TRIALS, SMALL_STUDY_BYTES = 50, 40_000_000
 
 @dataclass(frozen=True)
 class Ranking:
-    """The orders in which trials and networks are preferred. Ties go to the lower loss, then to the earlier one."""
+    """The orders in which trials and their teams are preferred."""
 
     sign: int
-    folds: bool
+    team_size: int
     output_bytes: int
     """Of one network's validation outputs."""
 
     def stored_bytes(self, trial: Trial) -> int:
         return (4 * trial.n_parameters + self.output_bytes) * len(trial.networks) if trial.state == "complete" else 0
 
-    def of_network(self, network: NetworkScore) -> tuple[float, float]:
-        return self.sign * network.score, network.loss
+    def teams(self, n_networks: int) -> list[range]:
+        """Scores on different folds cannot be compared, so networks are judged in teams that cover all folds."""
+        return [range(first, first + self.team_size) for first in range(0, n_networks, self.team_size)]
 
-    def of_trial(self, trial: Trial) -> tuple[float, float]:
-        return self.sign * trial.score, trial.loss
+    def team_score(self, networks: Sequence[NetworkScore], team: range) -> float:
+        return fmean(networks[position].score for position in team)
+
+    def best_team(self, networks: Sequence[NetworkScore]) -> range:
+        return min(self.teams(len(networks)), key=partial(self._of_team, networks))
 
     def winner(self, networks: Sequence[NetworkScore]) -> int:
-        """Scores on different folds cannot be compared, so there the first network stands for its trial."""
-        return 0 if self.folds else min(networks, key=self.of_network).position
+        """The position of the network that stands for its trial."""
+        return self.best_team(networks)[0]
+
+    def of_trial(self, trial: Trial) -> tuple[float, float]:
+        return merit(self.sign, trial.score, trial.loss)
 
     def best(self, trials: Sequence[Trial]) -> Trial:
-        if self.folds:
-            return min(trials, key=self.of_trial)
-        return min(trials, key=lambda trial: self.of_network(trial.networks[trial.winner or 0]))
+        return min(trials, key=lambda trial: self._of_team(trial.networks, self.best_team(trial.networks)))
 
     def leading(self, trials: Sequence[Trial]) -> list[Trial]:
         leading = sorted(trials, key=lambda trial: trial.loss)[:LEADING]
@@ -51,7 +63,11 @@ class Ranking:
 
     def linear(self, trials: Sequence[Trial]) -> Trial | None:
         """The top trial with no hidden layer."""
-        return min((trial for trial in trials if not trial.settings.units), key=self.of_trial, default=None)
+        return min((trial for trial in trials if not trial.params.units), key=self.of_trial, default=None)
+
+    def _of_team(self, networks: Sequence[NetworkScore], team: range) -> tuple[float, float]:
+        loss = fmean(networks[position].loss for position in team)
+        return merit(self.sign, self.team_score(networks, team), loss)
 
 
 class Leaders:
@@ -59,6 +75,14 @@ class Leaders:
         self.ranking, self.weights = ranking, weights
         self.trials = [trials[number] for number in sorted(weights)]
         self._bytes = sum(map(ranking.stored_bytes, trials))
+
+    def members(self, sources: Mapping[NetworkKey, float]) -> tuple[Member, ...]:
+        kept = [(self.weights[number][position], share) for (number, position), share in sorted(sources.items())]
+        return tuple(Member(weights.network, weights.encoder, share) for weights, share in kept)
+
+    def outputs(self, number: int, team: range) -> Floats:
+        """On all validation rows."""
+        return np.concatenate([self.weights[number][position].outputs for position in team])
 
     def admit(self, trial: Trial, weights: list[Weights]) -> bool:
         """Returns whether the picks may have changed."""

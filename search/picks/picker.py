@@ -1,123 +1,79 @@
 """Chooses `best`, `ensemble` and `smallest`, from validation outputs alone."""
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal
 
 import numpy as np
 
-from bpsearch.model.arrays import Doubles, Floats
-from bpsearch.model.heads.head import Objective, Truth
-from bpsearch.model.study.trial import Pick, PickName, TrainedNetwork, Trial
-from bpsearch.search.picks.leaders import Leaders
-
-ENSEMBLE_DRAWS = 12
-_MAX_CELLS = 10_000_000  # Of all candidates' outputs. Beyond this, rows are skipped evenly when weighing them.
-
-
-class _Candidate(NamedTuple):
-    """One network or, with folds, a whole trial: its networks' outputs then cover each row once."""
-
-    trial: int
-    positions: Sequence[int]
+from bpsearch.model.heads import Head
+from bpsearch.model.inputs.schema import Schema
+from bpsearch.model.model import Model
+from bpsearch.model.study.pick import Pick
+from bpsearch.model.study.trial import TrainedNetwork, Trial
+from bpsearch.search.data.validation import Validation
+from bpsearch.search.picks.ensemble import best_shares
+from bpsearch.search.picks.leaders import Leaders, Ranking
 
 
 class Picker:
-    def __init__(self, objective: Objective, truths: Sequence[Truth], tolerance: float | None) -> None:
-        self._objective, self._tolerance = objective, tolerance
-        self.truth = Truth(*(np.concatenate(parts) for parts in zip(*truths, strict=True)))
-        """Of the validation rows, fold after fold."""
-        ends = np.cumsum([len(truth.targets) for truth in truths])
-        self._folds = [(slice(end - len(truth.targets), end), truth) for end, truth in zip(ends, truths, strict=True)]
+    def __init__(self, schema: Schema, head: Head, validation: Validation, tolerance: float | None) -> None:
+        self._schema, self._head, self._validation, self._tolerance = schema, head, validation, tolerance
+        output_bytes = 4 * max(head.n_outputs, 2) * len(validation.folds[0].validation)
+        self.ranking = Ranking(head.sign, validation.team_size, output_bytes)
 
     def rescored(self, networks: list[TrainedNetwork]) -> list[TrainedNetwork]:
-        """A complete trial's folds, at one threshold for all. Tuning it to each small fold would flatter the trial."""
-        if len(self._folds) == 1 or networks[0].score.threshold is None:
+        """A complete trial's, at one threshold for each team. Tuning it to each small fold would flatter the trial."""
+        if self._validation.team_size == 1 or networks[0].score.threshold is None:
             return networks
-        objective = self._objective.tuned(np.concatenate([network.weights.outputs for network in networks]), self.truth)
-        scores = (
-            objective.score(n.weights.outputs, truth) for n, (_, truth) in zip(networks, self._folds, strict=True)
-        )
-        return [
-            network._replace(score=replace(network.score, score=score, threshold=objective.threshold))
-            for network, score in zip(networks, scores, strict=True)
-        ]
+        rescored = []
+        for team in self.ranking.teams(len(networks)):
+            outputs = np.concatenate([networks[position].weights.outputs for position in team])
+            head = self._head.tuned(outputs, self._validation.truth)
+            for position, fold in zip(team, self._validation.by_fold(outputs), strict=True):
+                score = replace(networks[position].score, score=head.score(*fold), threshold=head.threshold)
+                rescored.append(networks[position]._replace(score=score))
+        return rescored
 
     def choose(self, leaders: Leaders) -> list[Pick]:
         if not leaders.trials:
             return []
-        front = leaders.ranking.front(leaders.trials)
+        best = self._single("best", self.ranking.best(leaders.trials), leaders)
+        smallest = self._single("smallest", self._smallest_near_the_top(leaders), leaders)
+        return [best, self._ensemble(leaders), smallest]
+
+    def linear(self, leaders: Leaders) -> Pick | None:
+        trial = self.ranking.linear(leaders.trials)
+        return self._single("linear", trial, leaders) if trial else None
+
+    def _smallest_near_the_top(self, leaders: Leaders) -> Trial:
+        front = self.ranking.front(leaders.trials)
         top = front[0]
         margin = top.spread / math.sqrt(len(top.networks)) if self._tolerance is None else self._tolerance
         margin *= 1 + 1e-9  # One lucky network puts a mean exactly one standard error ahead: a tie, despite rounding.
-        smallest = [trial for trial in front if abs(trial.score - top.score) <= margin][-1]
-        best = leaders.ranking.best(leaders.trials)
-        return [self.single("best", best, leaders), self._ensemble(leaders), self.single("smallest", smallest, leaders)]
+        return [trial for trial in front if abs(trial.score - top.score) <= margin][-1]
 
-    def single(self, name: PickName, trial: Trial, leaders: Leaders) -> Pick:
-        network = trial.networks[trial.winner or 0]
-        score = trial.score if leaders.ranking.folds else network.score
-        return Pick(
-            name, {(trial.number, network.position): 1.0}, trial.number, score, network.threshold, trial.n_parameters
-        )
-
-    def outputs(self, pick: Pick, leaders: Leaders) -> Floats:
-        """For the rows of `truth`. With folds, each row's come from the networks that were not trained on it."""
-        shares: dict[_Candidate, float] = defaultdict(float)
-        for (number, position), weight in pick.members.items():
-            positions = range(len(self._folds)) if leaders.ranking.folds else (position,)
-            shares[_Candidate(number, positions)] += weight
-        return np.asarray(np.sum([share * self._outputs(c, leaders) for c, share in shares.items()], axis=0))
+    def _single(self, name: Literal["best", "smallest", "linear"], trial: Trial, leaders: Leaders) -> Pick:
+        """The first network of the trial's best team, which reports the team's score."""
+        team = self.ranking.best_team(trial.networks)
+        head = self._head.at_threshold(trial.networks[team[0]].threshold)
+        sources = {(trial.number, team[0]): 1.0}
+        model = Model(self._schema, head, leaders.members(sources))
+        score = self.ranking.team_score(trial.networks, team)
+        return Pick(name, model, sources, trial.number, score, leaders.outputs(trial.number, team))
 
     def _ensemble(self, leaders: Leaders) -> Pick:
-        """Forward selection with replacement (Caruana et al. 2004), on the metric's smooth stand-in."""
-        candidates = []
-        for trial in leaders.ranking.leading(leaders.trials):
-            positions = range(len(trial.networks))
-            candidates += [
-                _Candidate(trial.number, part) for part in ([positions] if leaders.ranking.folds else zip(positions))
-            ]
-        outputs = [self._outputs(candidate, leaders) for candidate in candidates]
-        losses_with_one_more = self._mixture_losses(outputs)
-        counts, stages = np.zeros(len(candidates)), []
-        for draws in range(1, ENSEMBLE_DRAWS + 1):
-            losses = losses_with_one_more(counts / draws, 1 / draws)
-            counts[losses.argmin()] += 1
-            stages.append((losses.min(), counts / draws))
-        shares = min(stages, key=lambda stage: stage[0])[1].tolist()
-
-        chosen = [(c, share, out) for c, share, out in zip(candidates, shares, outputs, strict=True) if share]
-        mixed = np.sum([share * out for _, share, out in chosen], axis=0)
-        objective = self._objective.tuned(mixed, self.truth)
-        members = {(c.trial, p): share / len(c.positions) for c, share, _ in chosen for p in c.positions}
-        return Pick(
-            name="ensemble",
-            members=members,
-            trial=None,
-            validation=float(np.mean([objective.score(mixed[rows], truth) for rows, truth in self._folds])),
-            threshold=objective.threshold,
-            n_parameters=sum(leaders.weights[t][p].network.architecture.layout.n_parameters for t, p in members),
-        )
-
-    def _mixture_losses(self, outputs: list[Floats]) -> Callable[[Doubles, float], Doubles]:
-        """From the candidates' shares and one more share, to the loss if each candidate in turn got that share."""
-        rows = slice(None, None, len(outputs) * outputs[0].size // _MAX_CELLS + 1)
-        truth = Truth(self.truth.targets[rows], self.truth.weights[rows])
-        weights = self._objective.training_weights(truth)
-        errors = np.stack([self._objective.errors(out[rows], truth) for out in outputs])
-        if self._objective.definition.guide == "squared":  # Then one product sums over the rows for every mixture.
-            flat = (errors * np.sqrt(weights, dtype=errors.dtype)[:, None]).reshape(len(errors), -1)
-            products = (flat @ flat.T).astype(float)
-            return lambda s, more: s @ products @ s + 2 * more * (products @ s) + more**2 * products.diagonal()
-
-        def losses(shares: Doubles, more: float) -> Doubles:
-            mixed = np.tensordot(shares[shares > 0], errors[shares > 0], 1)
-            return np.array([self._objective.guide(mixed + more * own, weights) for own in errors])
-
-        return losses
-
-    @staticmethod
-    def _outputs(candidate: _Candidate, leaders: Leaders) -> Floats:
-        return np.concatenate([leaders.weights[candidate.trial][p].outputs for p in candidate.positions])
+        leading = self.ranking.leading(leaders.trials)
+        teams = [(trial.number, team) for trial in leading for team in self.ranking.teams(len(trial.networks))]
+        outputs = [leaders.outputs(*team) for team in teams]
+        shares = best_shares(self._head, outputs, self._validation.truth).tolist()
+        sources = {
+            (number, position): share / len(team)
+            for (number, team), share in zip(teams, shares, strict=True)
+            for position in team
+            if share
+        }
+        mixed = np.sum([share * own for share, own in zip(shares, outputs, strict=True) if share], axis=0)
+        head = self._head.tuned(mixed, self._validation.truth)
+        model = Model(self._schema, head, leaders.members(sources))
+        return Pick("ensemble", model, sources, None, self._validation.score(head, mixed), mixed)

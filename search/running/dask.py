@@ -19,8 +19,7 @@ from threadpoolctl import threadpool_limits
 
 from bpsearch.model.errors import BPSearchError, InputError
 from bpsearch.model.stop import Stop
-from bpsearch.search.running.job import Job, Workload, load_kernels
-from bpsearch.search.running.threads import Result
+from bpsearch.search.running.job import Job, JobRunner, Result, load_kernels
 
 try:
     import dask
@@ -35,7 +34,7 @@ _ATTEMPTS = 5  # Dask gives a job up when four workers have died under it, whoev
 
 
 class Cluster:
-    def __init__(self, address: str, workload: Workload, note: Callable[[str], None]) -> None:
+    def __init__(self, address: str, jobs: JobRunner, note: Callable[[str], None]) -> None:
         self._address, self._note, self._name = address, note, f"bpsearch-{uuid.uuid4().hex}"
         self._threads, self._counted = -1, -math.inf
         with ExitStack() as stack:
@@ -45,7 +44,7 @@ class Cluster:
             with self._explaining():
                 self._check_workers()
                 self._client.register_plugin(_Janitor(self._client.id, self._name), self._name)
-                self._client.register_plugin(_Trainer(workload), self._name)
+                self._client.register_plugin(_Trainer(jobs), self._name)
             self._closing = stack.pop_all()
 
     @property
@@ -78,7 +77,7 @@ class Cluster:
                 )
                 return result
         raise BPSearchError(
-            f"Workers keep dying while they train a network with units {list(job.settings.units)}. They may be short "
+            f"Workers keep dying while they train a network with units {list(job.params.units)}. They may be short "
             "of memory. Finished trials are safe: see the workers' logs, and run again."
         )
 
@@ -119,9 +118,9 @@ class _Client(distributed.Client):
 class _Trainer(distributed.WorkerPlugin):
     """A study's presence on a worker."""
 
-    def __init__(self, workload: Workload) -> None:
+    def __init__(self, jobs: JobRunner) -> None:
         self._versions = _versions()
-        self._workload: Workload | bytes = pickle.dumps(workload)
+        self._jobs: JobRunner | bytes = pickle.dumps(jobs)
 
     def setup(self, worker: Any) -> None:
         self._stop, self._loading = Stop(), threading.Lock()
@@ -131,13 +130,13 @@ class _Trainer(distributed.WorkerPlugin):
 
     def run(self, job: Job) -> Result:
         with self._loading:  # Here rather than in `setup`, where compiling would keep the worker from answering.
-            if isinstance(self._workload, bytes):
+            if isinstance(self._jobs, bytes):
                 _check_versions(self._versions)
-                self._workload = pickle.loads(self._workload)
+                self._jobs = pickle.loads(self._jobs)
                 load_kernels()
                 threadpool_limits(1)
-        assert isinstance(self._workload, Workload)
-        return self._workload.run(job, self._stop)
+        assert isinstance(self._jobs, JobRunner)
+        return self._jobs.run(job, self._stop)
 
 
 class _Janitor(distributed.SchedulerPlugin):

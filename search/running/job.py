@@ -1,32 +1,30 @@
 """The unit of work: train one network and score it. Runs on any thread or machine, and never opens the database."""
 
 import math
+import threading
 import time
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bpsearch.model.arrays import Rows
-from bpsearch.model.heads.head import Objective, Truth
-from bpsearch.model.inputs.encoder import Encoder
+from bpsearch.model.heads import Head
 from bpsearch.model.network.architecture import Architecture, zeros
-from bpsearch.model.network.hyperparameters import Hyperparameters, Scaling
+from bpsearch.model.network.hyperparameters import Encoding, Hyperparameters
 from bpsearch.model.network.network import Network
-from bpsearch.model.network.trainer import Diverged, train
+from bpsearch.model.network.trainer import Diverged, Trained, train
 from bpsearch.model.network.training_set import TrainingSet
-from bpsearch.model.scoring.calibration import calibrate
 from bpsearch.model.stop import Stop
 from bpsearch.model.study.trial import NetworkScore, TrainedNetwork, Weights
-from bpsearch.search.data.dataset import Dataset, Part
-from bpsearch.storage.machine import usable_cores
+from bpsearch.search.data.encoding import encoded, training_set
+from bpsearch.search.data.validation import Validation
 
 CURVE_POINTS = 40
 
 
 class Job(NamedTuple):
-    settings: Hyperparameters
+    params: Hyperparameters
     position: int
     seed: int
 
@@ -35,91 +33,76 @@ class Failure(NamedTuple):
     reason: str
 
 
-class Fold(NamedTuple):
-    training: TrainingSet
-    validation: Rows
+Result = TrainedNetwork | Failure
 
 
-@dataclass(frozen=True)
-class Workload:
-    """The encoded data that all of a study's networks share."""
+class JobRunner:
+    """Threads share one. Each fold is encoded when a network first needs it in that encoding."""
 
-    objective: Objective
-    folds: dict[tuple[int, Scaling], Fold]
-    truths: list[Truth]
-    """Of each fold's validation rows."""
+    def __init__(self, head: Head, validation: Validation) -> None:
+        self._head, self._validation = head, validation
+        self._encoded: dict[tuple[int, Encoding], tuple[TrainingSet, Rows]] = {}
+        self._encoding = threading.Lock()
 
-    @classmethod
-    def encode(cls, dataset: Dataset, objective: Objective, scalings: Iterable[Scaling]) -> Self:
-        folds = {}
-        for scaling in scalings:
-            for k, (training, validation) in enumerate(dataset.folds):
-                data = training_set(training, objective, scaling)
-                folds[k, scaling] = Fold(data, encoded(data.encoder, validation, objective))
-        return cls(objective, folds, [validation.truth for _, validation in dataset.folds])
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another machine does its own encoding."""
+        return JobRunner, (self._head, self._validation)
 
-    @property
-    def sample(self) -> TrainingSet:
-        """One fold's training rows, by which networks are sized."""
-        return next(iter(self.folds.values())).training
+    def training_sets(self, params: Hyperparameters) -> list[TrainingSet]:
+        return [self._fold(fold, params.encoding)[0] for fold in range(self._validation.team_size)]
 
-    @property
-    def training_sets(self) -> list[TrainingSet]:
-        return [fold.training for fold in self.folds.values()]
-
-    def run(self, job: Job, stop: Stop) -> TrainedNetwork | Failure:
-        started, fold = time.thread_time(), job.position % len(self.truths)
-        (data, validation), truth = self.folds[fold, job.settings.scaling], self.truths[fold]
-        rng, guide = np.random.default_rng(job.seed), self.objective.definition.guide
+    def run(self, job: Job, stop: Stop) -> Result:
+        head, fold = self._head, self._validation.fold_of(job.position)
+        data, rows = self._fold(fold, job.params.encoding)
+        truth = self._validation.folds[fold].validation.truth
+        started, rng = time.thread_time(), np.random.default_rng(job.seed)
+        fresh = data.initialise(job.params, rng)
         try:
-            trained = train(
-                data.initialise(job.settings, rng), job.settings, data.rows, validation, rng, guide=guide, stop=stop
-            )
+            trained = train(fresh, job.params, data.rows, rows, rng, guide=head.definition.guide, stop=stop)
         except Diverged as error:
             return Failure(str(error))
-        calibration = calibrate(trained.network, validation)
+        calibration = head.calibrate(trained.network, rows)
         network = calibration.apply(trained.network)
-        outputs = data.encoder.decode(network.outputs(validation), self.objective.clip)
-        objective = self.objective.tuned(outputs, truth)
-        score = objective.score(outputs, truth)
-        loss = objective.guide(objective.errors(outputs, truth), objective.training_weights(truth))
+        outputs = head.decode(network.outputs(rows), data.encoder.target)
+        tuned = head.tuned(outputs, truth)
+        score, loss = tuned.score(outputs, truth), head.loss(outputs, truth)
         if not math.isfinite(score + loss):
             return Failure("gave outputs that are not finite")
-        epochs, seconds = len(trained.losses), time.thread_time() - started
-        shown = {*np.linspace(1, epochs, CURVE_POINTS).round().astype(int).tolist(), trained.kept_epoch}
-        return TrainedNetwork(
-            NetworkScore(
-                job.position,
-                job.seed,
-                fold,
-                score,
-                loss,
-                epochs,
-                trained.kept_epoch,
-                seconds,
-                *calibration,
-                objective.threshold,
-            ),
-            [(epoch, trained.losses.item(epoch - 1, 0), trained.losses.item(epoch - 1, 1)) for epoch in sorted(shown)],
-            Weights(replace(network), outputs),  # A copy without the buffers that scoring attached.
+        record = NetworkScore(
+            position=job.position,
+            seed=job.seed,
+            fold=fold,
+            score=score,
+            loss=loss,
+            epochs=len(trained.losses),
+            kept_epoch=trained.kept_epoch,
+            seconds=time.thread_time() - started,
+            sharpness=calibration.sharpness,
+            shift=calibration.shift,
+            threshold=tuned.threshold,
         )
+        unburdened = replace(network)  # A copy without the buffers that scoring attached.
+        return TrainedNetwork(record, _curve(trained), Weights(unburdened, data.encoder, outputs))
+
+    def _fold(self, fold: int, encoding: Encoding) -> tuple[TrainingSet, Rows]:
+        with self._encoding:
+            if (fold, encoding) not in self._encoded:
+                training, validation = self._validation.folds[fold]
+                data = training_set(training, self._head, encoding)
+                self._encoded[fold, encoding] = data, encoded(validation, self._head, data.encoder)
+            return self._encoded[fold, encoding]
+
+
+def _curve(trained: Trained) -> list[tuple[int, float, float]]:
+    evenly_spaced = np.linspace(1, len(trained.losses), CURVE_POINTS).round().astype(int).tolist()
+    epochs = sorted({*evenly_spaced, trained.kept_epoch})
+    return [(epoch, trained.losses.item(epoch - 1, 0), trained.losses.item(epoch - 1, 1)) for epoch in epochs]
 
 
 def load_kernels() -> None:
     """Trains a trivial network, so that compiling is not charged to the first trial or to the time budget."""
-    one, settings = np.ones(1, np.float32), Hyperparameters(epochs=1, loss="squared")
-    rows = Rows(one[:, None].copy(), np.empty((1, 0), np.int32), one, one)
+    one, params = np.ones((1, 1), np.float32), Hyperparameters(epochs=1, loss="squared")
+    rows = Rows(one, np.empty((1, 0), np.int32), one, one[0])
     architecture = Architecture(n_numbers=1, n_outputs=1, loss="squared", classifies=False)
     network = Network(architecture, zeros(architecture.layout.size, np.float32), np.empty((0, 2), np.float32))
-    train(network, settings, rows, rows, np.random.default_rng(0)).network.outputs(rows)
-
-
-def training_set(part: Part, objective: Objective, scaling: Scaling) -> TrainingSet:
-    table = part.table
-    encoder = Encoder.fit(table.schema, table.features, table.targets, part.rows, scaling)
-    return TrainingSet(encoder, encoded(encoder, part, objective), len(table.schema.labels))
-
-
-def encoded(encoder: Encoder, part: Part, objective: Objective) -> Rows:
-    rows = encoder.encode(part.table.features, part.rows, workers=usable_cores())
-    return encoder.labelled(rows, part.truth.targets, objective.training_weights(part.truth))
+    train(network, params, rows, rows, np.random.default_rng(0)).network.outputs(rows)

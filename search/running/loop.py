@@ -1,24 +1,25 @@
 """The ask/tell loop. Networks finish in any order; trials are asked for and stored in number order."""
 
 from collections import deque
+from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
 
 from bpsearch.model.stop import Stop
-from bpsearch.model.study.trial import TrainedNetwork, TrialState
+from bpsearch.model.study.trial import TrainedNetwork, Trial, TrialState
 from bpsearch.search.running.budget import Budget
-from bpsearch.search.running.job import Failure, Job
+from bpsearch.search.running.executors import Executor
+from bpsearch.search.running.job import Failure, Job, Result
 from bpsearch.search.running.ledger import Ledger
-from bpsearch.search.running.threads import Executor, Result
-from bpsearch.search.settings.keys import Settings
-from bpsearch.search.space.sampler import Plan, Sampler
+from bpsearch.search.settings.keys import SearchSettings
+from bpsearch.search.space.sampler import PlannedTrial, Sampler
 
 _POLL_SECONDS = 0.1
 
 
 @dataclass
 class _OpenTrial:
-    plan: Plan
+    plan: PlannedTrial
     seeds: list[int]
     submitted: int = 0
     results: dict[int, Result] = field(default_factory=dict)
@@ -31,7 +32,7 @@ class _OpenTrial:
         if awaits_verdict or failed or self.hopeless or self.submitted == len(self.seeds):
             return None
         self.submitted += 1
-        return Job(self.plan.settings, self.submitted - 1, self.seeds[self.submitted - 1])
+        return Job(self.plan.params, self.submitted - 1, self.seeds[self.submitted - 1])
 
     def receive(self, position: int, result: Result) -> None:
         self.results[position] = result
@@ -51,9 +52,9 @@ class _OpenTrial:
 
 
 def search(
-    settings: Settings, sampler: Sampler, executor: Executor, ledger: Ledger, budget: Budget, stop: Stop
-) -> None:
-    """Runs until the budget or the space is used up, or raises `Stopped`."""
+    settings: SearchSettings, sampler: Sampler, executor: Executor, ledger: Ledger, budget: Budget, stop: Stop
+) -> Iterator[Trial]:
+    """Yields each trial as it is stored, until the budget or the space is used up, or raises `Stopped`."""
     trials: deque[_OpenTrial] = deque()
     running: dict[Future[Result], tuple[_OpenTrial, int]] = {}
     exhausted = False
@@ -68,14 +69,16 @@ def search(
         stop.check()
         fill()
         number = len(ledger.trials) + len(trials)
-        if len(trials) < settings.search.window and number < budget.trials and not exhausted:
+        if len(trials) < settings.window and number < budget.trials and not exhausted:
             if plan := sampler.ask(number):
-                trials.append(_OpenTrial(plan, plan.network_seeds(settings.search.networks)))
+                trials.append(_OpenTrial(plan, plan.network_seeds(settings.networks)))
             exhausted = plan is None
         elif not trials:
             return
         elif ending := trials[0].ending():
-            sampler.tell(ledger.commit(trials.popleft().plan, *ending, budget.elapsed))
+            stored = ledger.commit(trials.popleft().plan, *ending, budget.elapsed)
+            sampler.tell(stored)
+            yield stored
         else:
             wait(running, _POLL_SECONDS, FIRST_COMPLETED)
         for future in [future for future in running if future.done()]:

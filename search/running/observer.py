@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from bpsearch.model.study.trial import Pick, Problem, Trial
+    from bpsearch.model.study.pick import Pick
+    from bpsearch.model.study.problem import Problem
+    from bpsearch.model.study.trial import Trial
     from bpsearch.search.running.budget import Budget
 
 

@@ -2,7 +2,7 @@
 
 import json
 
-from bpsearch.model.study.trial import Problem
+from bpsearch.model.study.problem import Problem
 
 
 def study_template(train: str, target: str | int, problem: Problem, reading: dict[str, object]) -> str:
@@ -34,7 +34,7 @@ target = {_toml(target)}
 {ignored}{warnings}
 [search]
 time = "60s"            # A total: raise it and run again to go on. `trials = 100` is a budget too.
-# metric = {_toml(problem.objective.metric)}
+# metric = {_toml(problem.head.metric)}
 # networks = 5          # Randomly initialised networks for each trial.
 
 [space]                 # A value fixes a setting, a list offers choices, and {{ min, max }} is a range.

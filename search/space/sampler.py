@@ -3,7 +3,7 @@
 import itertools
 from bisect import insort
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from statistics import fmean
@@ -14,11 +14,10 @@ from optuna.trial import FrozenTrial, TrialState, create_trial
 
 from bpsearch.model.errors import InputError
 from bpsearch.model.network.hyperparameters import Hyperparameters
-from bpsearch.model.network.training_set import TrainingSet
 from bpsearch.model.study.trial import Trial
 from bpsearch.search.settings.keys import Settings
-from bpsearch.search.space.sizing import Sizer
-from bpsearch.search.space.space import Proposal, Space, essence
+from bpsearch.search.space.sizing import Folds, Sizer
+from bpsearch.search.space.space import Proposal, Space
 
 SEED_LIMIT = 2**31
 # TPE is shown only the best and the latest trials, so that a long study samples as fast as a short one.
@@ -30,13 +29,15 @@ _REMATCH_EVERY, _REMATCH_GAIN = 2, 1.8
 
 
 @dataclass(frozen=True)
-class Plan:
+class PlannedTrial:
     """A trial that is yet to be trained."""
 
     number: int
     seed: int
     proposal: Proposal
-    settings: Hyperparameters
+    params: Hyperparameters
+    n_parameters: int
+    epoch_work: float
     judge: optuna.Trial | None
     """Decides on pruning, from the trials that this one can see."""
 
@@ -51,12 +52,12 @@ class Plan:
 
 
 class Sampler:
-    def __init__(self, settings: Settings, space: Space, folds: Sequence[TrainingSet]) -> None:
-        self._settings, self._space, self._data = settings, space, folds[0]
+    def __init__(self, settings: Settings, space: Space, folds: Folds) -> None:
+        self._settings, self._space, self._folds = settings, space, folds
         self._sizer = Sizer(settings, space, folds)
         self._starts = [space.nearest(start) for start in space.starts]
         self._grid = space.grid()
-        self._tried: set[Hyperparameters] = set()
+        self._tried: set[frozenset[object]] = set()
         self._work_given: dict[frozenset[object], float] = {}  # The most that each proposal has had.
         self._unseen: deque[Trial] = deque()
         self._best: list[Trial] = []
@@ -65,20 +66,22 @@ class Sampler:
 
     def tell(self, trial: Trial) -> None:
         """Trials come in number order."""
-        self._remember(trial.proposal, trial.settings)
+        self._remember(trial.proposal, trial.params)
         self._unseen.append(trial)
 
-    def ask(self, number: int) -> Plan | None:
+    def ask(self, number: int) -> PlannedTrial | None:
         """None if the space is used up. Every trial up to `number - window` must have been told."""
         while self._unseen and self._unseen[0].number <= number - self._settings.search.window:
             self._see(self._unseen.popleft())
         seed, sampler_seed = np.random.default_rng([self._settings.seed, number]).integers(SEED_LIMIT, size=2).tolist()
         allowance = self._sizer.allowance(self._work_seen)
         for proposal in self._proposals(number, sampler_seed, allowance):
-            settings = self._sizer.fit(self._space.settings(proposal), allowance)
-            if settings and self._essence(settings) not in self._tried:
-                self._remember(proposal, settings)
-                return Plan(number, seed, proposal, settings, self._judge(settings))
+            params = self._sizer.fit(self._space.params(proposal), allowance)
+            if params and self._essence(params) not in self._tried:
+                self._remember(proposal, params)
+                size = self._sizer.n_parameters(params)[0]
+                work = self._sizer.epoch_work(params)
+                return PlannedTrial(number, seed, proposal, params, size, work, self._judge(size))
         if not self._tried:
             raise InputError(
                 f"No network in [space] has at most {self._sizer.max_parameters:,} parameters. Allow fewer layers or "
@@ -87,17 +90,13 @@ class Sampler:
             )
         return None
 
-    def _remember(self, proposal: Proposal, settings: Hyperparameters) -> None:
+    def _remember(self, proposal: Proposal, params: Hyperparameters) -> None:
         key = frozenset(proposal.items())
-        self._tried.add(self._essence(settings))
-        self._work_given[key] = max(self._work_given.get(key, 0), self._sizer.work(settings))
+        self._tried.add(self._essence(params))
+        self._work_given[key] = max(self._work_given.get(key, 0), self._sizer.work(params))
 
-    def _essence(self, settings: Hyperparameters) -> Hyperparameters:
-        """Also sets aside what has no effect on this table."""
-        a = self._data.architecture(settings)
-        idle = {"embedding": not a.embedded, "bins": not a.embedded, "label_smoothing": not a.classifies}
-        blanks = {name: None for name, is_idle in (idle | {"scaling": not a.n_numbers}).items() if is_idle}
-        return essence(settings, len(self._data.rows.targets)).model_copy(update=blanks)
+    def _essence(self, params: Hyperparameters) -> frozenset[object]:
+        return self._folds(params)[0].essence(params)
 
     def _see(self, trial: Trial) -> None:
         self._work_seen += trial.work
@@ -125,11 +124,11 @@ class Sampler:
         """Leading trials that were cut short while still improving, now that much more can be afforded."""
         for trial in self._best[:2]:
             if (
-                not trial.settings.units
-                or 2 * fmean(network.kept_epoch for network in trial.networks) < trial.settings.epochs
+                not trial.params.units
+                or 2 * fmean(network.kept_epoch for network in trial.networks) < trial.params.epochs
             ):
                 continue
-            grown = self._sizer.fit(self._space.settings(trial.proposal), allowance)
+            grown = self._sizer.fit(self._space.params(trial.proposal), allowance)
             if grown and self._sizer.work(grown) > _REMATCH_GAIN * self._work_given[frozenset(trial.proposal.items())]:
                 yield trial.proposal
 
@@ -151,12 +150,11 @@ class Sampler:
             intermediate_values={0: trial.networks[0].loss} if trial.state == "pruned" else {},
         )
 
-    def _judge(self, settings: Hyperparameters) -> optuna.Trial | None:
+    def _judge(self, size: int) -> optuna.Trial | None:
         """Compares a trial's first network with those of the leading trials, which were scored on the same rows.
 
         Far larger networks are no rivals, or a small one that is nearly as good could never become `smallest`.
         """
-        size = self._data.architecture(settings).layout.n_parameters
         rivals = [trial for trial in self._best if trial.n_parameters <= _RIVAL_SIZE * size][:_RIVALS]
         if not self._settings.prunes or self._settings.search.networks == 1 or len(rivals) < _MIN_RIVALS:
             return None
@@ -164,21 +162,6 @@ class Sampler:
         study = optuna.create_study(sampler=optuna.samplers.RandomSampler(0), pruner=pruner)
         study.add_trials(create_trial(value=t.loss, intermediate_values={0: t.networks[0].loss}) for t in rivals)
         return study.ask()
-
-
-def for_dashboard(space: Space, trial: Trial) -> FrozenTrial:
-    """A trial as Optuna's tools should show it: its score, and the settings that were trained."""
-    distributions = space.distributions | {"seed": optuna.distributions.IntDistribution(0, SEED_LIMIT - 1)}
-    params = space.proposal_of(trial.settings) | {"seed": trial.seed}
-    if isinstance(epochs := distributions.get("epochs"), optuna.distributions.FloatDistribution):
-        distributions["epochs"] = optuna.distributions.FloatDistribution(1, epochs.high, log=True)  # They can be cut.
-    return create_trial(
-        state={"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}[trial.state],
-        value=None if trial.state == "failed" else trial.score,
-        params=params,
-        distributions={name: distributions[name] for name in params},
-        user_attrs={"n_parameters": trial.n_parameters} | ({"reason": trial.reason} if trial.reason else {}),
-    )
 
 
 @contextmanager

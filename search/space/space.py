@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from bpsearch.model.errors import InputError
-from bpsearch.model.heads.head import Objective
+from bpsearch.model.heads import Head
 from bpsearch.model.network.hyperparameters import Hyperparameters
 from bpsearch.search.settings.dimensions import Choices, Dimension, fixed
 from bpsearch.search.settings.keys import Settings
@@ -20,20 +20,20 @@ Proposal = dict[str, Any]
 
 
 class Space:
-    def __init__(self, settings: Settings, objective: Objective, n_rows: int) -> None:
-        classifies = objective.definition.task == "classification"
-        recipe = recipes.modern(n_rows, classifies) if settings.recipe == "modern" else recipes.TEXTBOOK
+    def __init__(self, settings: Settings, head: Head, n_rows: int) -> None:
+        recipe = recipes.modern(n_rows, head.classifies) if settings.recipe == "modern" else recipes.TEXTBOOK
+        self.n_rows = n_rows
         self.stated: dict[str, Dimension] = {name: dimension for name, dimension in settings.space if dimension}
-        loss = "log" if classifies else objective.definition.guide
-        self._standard = Hyperparameters(loss=loss).model_dump() | recipe.standard
+        self._standard = Hyperparameters(loss=head.default_loss).model_dump() | recipe.standard
         self.starts = [self._standard | start for start in recipe.starts] if settings.search.sampler == "tpe" else []
 
         self.dimensions: dict[str, Dimension] = {name: fixed(value) for name, value in self._standard.items()}
         self.dimensions |= ({} if settings.search.sampler == "grid" else recipe.searched) | self.stated
         if "shapes" in self.stated:
             del self.dimensions["hidden_layers"], self.dimensions["units"]
-        if (wrong := "absolute" if classifies else "log") in self.dimensions["loss"].grid():
-            raise InputError(f"space.loss: {wrong!r} does not suit {objective.definition.task}.", "space.loss")
+        for loss in self.dimensions["loss"].grid():
+            if loss not in head.losses:
+                raise InputError(f"space.loss: {loss!r} does not suit {head.task}.", "space.loss")
 
         # Every layer's width is drawn, built or not: TPE relates settings to one another only if all are always there.
         self._axes = {name: dimension for name, dimension in self.dimensions.items() if name != "units"}
@@ -48,7 +48,7 @@ class Space:
     def describe(self) -> dict[str, Any]:
         return {name: dimension.describe() for name, dimension in self.dimensions.items()}
 
-    def settings(self, proposal: Proposal) -> Hyperparameters:
+    def params(self, proposal: Proposal) -> Hyperparameters:
         values = {n: axis.value(proposal[n]) if n in self._free else axis.grid()[0] for n, axis in self._axes.items()}
         widths = tuple(values.pop(name) for name in list(values) if name.startswith("units_"))
         units = values.pop("shapes") if "shapes" in values else widths[: values.pop("hidden_layers")]
@@ -64,10 +64,10 @@ class Space:
             for n, axis in self._free.items()
         }
 
-    def proposal_of(self, settings: Hyperparameters) -> Proposal:
+    def proposal_of(self, params: Hyperparameters) -> Proposal:
         """What was trained, in Optuna's terms: no width is listed for a layer that was not built."""
-        values = settings.model_dump() | {"shapes": settings.units, "hidden_layers": len(settings.units)}
-        values |= {f"units_{layer + 1}": width for layer, width in enumerate(settings.units)}
+        values = params.model_dump() | {"shapes": params.units, "hidden_layers": len(params.units)}
+        values |= {f"units_{layer + 1}": width for layer, width in enumerate(params.units)}
         return {name: axis.drawn(values[name]) for name, axis in self._free.items() if name in values}
 
     def grid(self) -> Iterator[Proposal]:
@@ -99,9 +99,3 @@ def _distribution(dimension: Dimension) -> "BaseDistribution":
 
 def _is_fixed(dimension: Dimension) -> bool:
     return isinstance(dimension, Choices) and len(dimension.values) == 1
-
-
-def essence(settings: Hyperparameters, n_rows: int) -> Hyperparameters:
-    """With each setting that has no effect set aside, so that two ways of asking for one network compare equal."""
-    blanks = dict.fromkeys(settings.idle)
-    return settings.model_copy(update=blanks | {"batch_size": min(settings.batch_size, n_rows)})

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 import sqlalchemy as sa
 
 from bpsearch.model.errors import InputError, did_you_mean
-from bpsearch.model.study.ranking import front_of
+from bpsearch.model.study.ranking import front_of, merit
 from bpsearch.storage.database import schema
 from bpsearch.storage.database.connection import Database, locate
 from bpsearch.storage.database.locks import running
@@ -21,7 +21,8 @@ from bpsearch.storage.database.query import run_query
 
 if TYPE_CHECKING:  # They bring NumPy, which a list of studies or a query can do without.
     from bpsearch.model.model import Model
-    from bpsearch.model.study.trial import Problem, TrialState
+    from bpsearch.model.study.problem import Problem
+    from bpsearch.model.study.trial import TrialState
 
 Row = dict[str, Any]
 Sort = Literal["score", "loss", "parameters", "trial"]
@@ -49,7 +50,7 @@ class Results:
         """Each study's name, state, metric, trials, seconds used, and the scores of its best network."""
         s, t, p = schema.studies, schema.trials, schema.picks
         count = sa.select(sa.func.count()).where(t.c.study_id == s.c.study_id).scalar_subquery()
-        metric = s.c.problem["objective"]["metric"].as_string()
+        metric = s.c.problem["head"]["metric"].as_string()
         select = sa.select(s.c.name.label("study"), s.c.state, metric.label("metric"), count.label("trials"))
         select = select.add_columns(s.c.seconds, p.c.validation, p.c.test, s.c.created).order_by(s.c.study_id)
         select = select.outerjoin_from(s, p, (p.c.study_id == s.c.study_id) & (p.c.pick == "best"))
@@ -106,7 +107,7 @@ class Study:
 
     @cached_property
     def problem(self) -> Problem:
-        from bpsearch.model.study.trial import Problem
+        from bpsearch.model.study.problem import Problem
 
         return Problem.model_validate(self._row["problem"])
 
@@ -122,13 +123,13 @@ class Study:
         for key, value, valid in ("sort", sort, get_args(Sort)), ("state", state or "complete", _STATE_ORDER):
             if value not in valid:
                 raise InputError(f"{key}: expected one of {', '.join(valid)}, got {value!r}.")
-        picks, sign = defaultdict(list), self.problem.objective.sign
+        picks, sign = defaultdict(list), self.problem.head.sign
         with self._reading() as connection:
             rows = _rows(connection, sa.select(*_TRIAL_COLUMNS).filter_by(**self._own).order_by("trial"))
             members = sa.select(*schema.members.c["trial", "pick"]).filter_by(**self._own).distinct().order_by("pick")
             for trial, pick in connection.execute(members):
                 picks[trial].append(pick)
-        rows.sort(key=lambda row: (_STATE_ORDER[row["state"]], sign * (row["score_mean"] or 0), row["loss"] or 0))
+        rows.sort(key=lambda row: (_STATE_ORDER[row["state"]], merit(sign, row["score_mean"] or 0, row["loss"] or 0)))
         complete = (row for row in rows if row["state"] == "complete")
         on_front = {row["trial"] for row in front_of(complete, itemgetter("n_parameters"))}
         for row in rows:
@@ -163,7 +164,7 @@ class Study:
         return {
             "study": self.name,
             "state": self.state,
-            "metric": self.problem.objective.metric,
+            "metric": self.problem.head.metric,
             "trials": trials,
             "seconds": self.seconds,
             "picks": picks,
@@ -190,8 +191,8 @@ class Study:
     def _picks(self, connection: sa.Connection) -> dict[str, Row]:
         p, m = schema.picks, schema.members
         count = sa.select(sa.func.count()).where(m.c.study_id == p.c.study_id, m.c.pick == p.c.pick).scalar_subquery()
-        select = sa.select(*(c for c in p.c if c.name not in ("study_id", "refit"))).filter_by(**self._own)
-        select = select.add_columns(count.label("n_networks"), p.c.refit.is_not(None).label("refit"))
+        select = sa.select(*(c for c in p.c if c.name not in ("study_id", "model"))).filter_by(**self._own)
+        select = select.add_columns(count.label("n_networks"), p.c.model.is_not(None).label("refit"))
         return {row.pop("pick"): row for row in _rows(connection, select.order_by(p.c.pick))}
 
 

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISION = "0001"
+REVISION = "0002"
 VERSION_TABLE = "bp_version"
 
 metadata = sa.MetaData()
@@ -37,8 +37,8 @@ studies = sa.Table(
 encoders = sa.Table(
     "bp_encoders",
     metadata,
-    *_keys("study_id", "fold"),
-    sa.Column("scaling", sa.Text, primary_key=True),
+    *_keys("study_id"),
+    sa.Column("encoder_key", sa.Text, primary_key=True),
     *_required(encoder=sa.JSON),
     _part_of(studies),
 )
@@ -76,6 +76,7 @@ weights = sa.Table(
     metadata,
     *_keys("study_id", "trial", "position"),
     *_required(architecture=sa.JSON, tensors=sa.LargeBinary, outputs=sa.LargeBinary),
+    *_optional(encoder_key=sa.Text),  # Always set. SQLite cannot add a required column to a table that has rows.
     _part_of(networks),
 )
 picks = sa.Table(
@@ -85,7 +86,9 @@ picks = sa.Table(
     sa.Column("pick", sa.Text, primary_key=True),
     *_required(validation=sa.Double, n_parameters=sa.BigInteger),
     *_optional(trial=sa.Integer, threshold=sa.Double, test=sa.Double, test_low=sa.Double, test_high=sa.Double),
-    *_optional(precision=sa.Double, recall=sa.Double, roc_auc=sa.Double, refit=sa.LargeBinary),
+    *_optional(precision=sa.Double, recall=sa.Double, roc_auc=sa.Double),
+    # A model file. NULL while the model is just its members, whose weights are stored once however picks change.
+    *_optional(model=sa.LargeBinary),
     _part_of(studies),
 )
 members = sa.Table(

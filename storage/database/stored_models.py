@@ -13,7 +13,8 @@ from bpsearch.model.inputs.encoder import Encoder
 from bpsearch.model.model import Member, Model
 from bpsearch.model.network.architecture import Architecture
 from bpsearch.model.network.network import Network
-from bpsearch.model.study.trial import PickName, Problem
+from bpsearch.model.study.pick import PickName
+from bpsearch.model.study.problem import Problem
 from bpsearch.storage.database import schema
 from bpsearch.storage.exports.model_file import model_from_bytes
 
@@ -35,7 +36,7 @@ class StoredModels:
             raise InputError(f"Study {self.origin['study']!r} has no complete trial, so there is no model yet.")
         own, origin = {"study_id": self.study_id, "pick": name}, self.origin | {"pick": name} | pick
         if pick["refit"]:
-            data = self.connection.execute(sa.select(schema.picks.c.refit).filter_by(**own)).scalar_one()
+            data = self.connection.execute(sa.select(schema.picks.c.model).filter_by(**own)).scalar_one()
             return replace(model_from_bytes(data, f"The stored pick {name!r}"), origin=origin)
         select = sa.select(*schema.members.c["trial", "position", "weight"]).filter_by(**own)
         members = self.connection.execute(select.order_by("trial", "position")).all()
@@ -53,19 +54,27 @@ class StoredModels:
 
     def _assemble(self, parts: Sequence[Sequence[Any]], threshold: float | None, origin: dict[str, Any]) -> Model:
         """Each part is a network's trial, position and weight."""
-
-        @cache
-        def encoder(fold: int, scaling: str) -> Encoder:
-            select = sa.select(schema.encoders.c.encoder).filter_by(study_id=self.study_id, fold=fold, scaling=scaling)
-            return Encoder.model_validate(self.connection.scalar(select))
-
-        t, n, w = schema.trials, schema.networks, schema.weights
-        select = sa.select(w.c.architecture, t.c.params, n.c.fold, w.c.tensors).select_from(_STORED)
+        reader, w = NetworkReader(self.connection, self.study_id), schema.weights
         members = []
         for trial, position, weight in parts:
-            own = select.where(w.c.study_id == self.study_id, w.c.trial == trial, w.c.position == position)
-            architecture, params, fold, tensors = self.connection.execute(own).one()
-            network = Network.from_tensors(Architecture.model_validate(architecture), safetensors.numpy.load(tensors))
-            members.append(Member(network, encoder(fold, params["scaling"]), weight))
-        objective = self.problem.objective.model_copy(update={"threshold": threshold})
-        return Model(self.problem.table, objective, tuple(members), origin)
+            select = sa.select(*w.c["architecture", "tensors", "encoder_key"])
+            own = select.filter_by(study_id=self.study_id, trial=trial, position=position)
+            members.append(Member(*reader.read(self.connection.execute(own).mappings().one()), weight))
+        return Model(self.problem.table, self.problem.head.at_threshold(threshold), tuple(members), origin)
+
+
+class NetworkReader:
+    """Reads rows of the weights' table. Networks that name one encoder share it."""
+
+    def __init__(self, connection: sa.Connection, study_id: int) -> None:
+        @cache
+        def encoder(key: str) -> Encoder:
+            select = sa.select(schema.encoders.c.encoder).filter_by(study_id=study_id, encoder_key=key)
+            return Encoder.model_validate(connection.scalar(select))
+
+        self._encoder = encoder
+
+    def read(self, row: sa.RowMapping) -> tuple[Network, Encoder]:
+        architecture = Architecture.model_validate(row["architecture"])
+        network = Network.from_tensors(architecture, safetensors.numpy.load(row["tensors"]))
+        return network, self._encoder(row["encoder_key"])

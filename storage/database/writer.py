@@ -1,5 +1,6 @@
 """The coordinator's side of one study: starting or resuming it, and storing its trials and picks."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, fields
@@ -10,12 +11,13 @@ import safetensors.numpy
 import sqlalchemy as sa
 
 from bpsearch.model.inputs.encoder import Encoder
-from bpsearch.model.network.architecture import Architecture
-from bpsearch.model.network.hyperparameters import Hyperparameters, Scaling
-from bpsearch.model.network.network import Network
-from bpsearch.model.study.trial import NetworkScore, Pick, StudyState, TrainedNetwork, Trial, Weights
+from bpsearch.model.network.hyperparameters import Hyperparameters
+from bpsearch.model.study.pick import Pick
+from bpsearch.model.study.trial import NetworkScore, StudyState, TrainedNetwork, Trial, Weights
 from bpsearch.storage.database import schema
 from bpsearch.storage.database.connection import Database
+from bpsearch.storage.database.stored_models import NetworkReader
+from bpsearch.storage.exports.model_file import model_to_bytes
 
 _TRIAL_FIELDS = ("state", "seed", "proposal", "n_parameters", "winner", "work", "elapsed", "reason")
 
@@ -27,17 +29,14 @@ def find_study(database: Database, name: str) -> sa.RowMapping | None:
         return connection.execute(sa.select(s, complete).where(s.c.name == name)).mappings().first()
 
 
-def create_study(database: Database, name: str, encoders: Mapping[tuple[int, Scaling], Encoder], **row: Any) -> int:
+def create_study(database: Database, name: str, **row: Any) -> int:
     """Takes the place of any study of that name. Returns the new study's id."""
     created = datetime.now(UTC).isoformat(timespec="seconds")
     with database.writing() as connection:
         connection.execute(schema.studies.delete().filter_by(name=name))
         insert = schema.studies.insert().values(name=name, created=created, state="running", seconds=0, **row)
         connection.execute(insert)  # RETURNING would need SQLite 3.35.
-        study_id: int = connection.execute(sa.select(schema.studies.c.study_id).filter_by(name=name)).scalar_one()
-        rows = [{"fold": f, "scaling": s, "encoder": encoder.model_dump()} for (f, s), encoder in encoders.items()]
-        connection.execute(schema.encoders.insert().values(study_id=study_id), rows)
-    return study_id
+        return int(connection.execute(sa.select(schema.studies.c.study_id).filter_by(name=name)).scalar_one())
 
 
 class StudyWriter:
@@ -56,11 +55,10 @@ class StudyWriter:
             for row in self._rows(connection, schema.networks):
                 scores[row["trial"]].append(NetworkScore(*(row[field.name] for field in fields(NetworkScore))))
             trials = [_trial(row, scores[row["trial"]]) for row in self._rows(connection, schema.trials)]
+            reader = NetworkReader(connection, **self._own)
             for row in self._rows(connection, schema.weights):
-                network = Network.from_tensors(
-                    Architecture.model_validate(row["architecture"]), safetensors.numpy.load(row["tensors"])
-                )
-                weights[row["trial"]].append(Weights(network, safetensors.numpy.load(row["outputs"])["outputs"]))
+                outputs = safetensors.numpy.load(row["outputs"])["outputs"]
+                weights[row["trial"]].append(Weights(*reader.read(row), outputs))
         return trials, dict(weights)
 
     def add_trial(
@@ -84,31 +82,41 @@ class StudyWriter:
             connection.execute(
                 schema.weights.delete().filter_by(**self._own).where(schema.weights.c.trial.not_in(kept))
             )
+            for row, network in zip(weights, networks, strict=False):
+                row["encoder_key"] = self._add_encoder(connection, network.weights.encoder)
             if weights:
                 connection.execute(schema.weights.insert(), weights)
             self._update(connection, state="running", seconds=trial.elapsed)
 
     def finish(
-        self, picks: Sequence[Pick], results: Mapping[str, Mapping[str, Any]], findings: Mapping[str, Any] | None
+        self, picks: Sequence[Pick], figures: Mapping[str, Mapping[str, Any]], findings: Mapping[str, Any] | None
     ) -> None:
-        """Stores the final picks, each with its further columns from `results`."""
+        """Stores the final picks, each with its further columns from `figures`."""
         with self._database.writing() as connection:
             self._replace_picks(connection, picks)
-            for name, columns in results.items():
-                connection.execute(schema.picks.update().filter_by(pick=name, **self._own).values(columns))
+            for name, columns in figures.items():
+                if columns:
+                    connection.execute(schema.picks.update().filter_by(pick=name, **self._own).values(columns))
             self._update(connection, findings=findings)
 
     def mark(self, state: StudyState, **columns: Any) -> None:
         with self._database.writing() as connection:
             self._update(connection, state=state, **columns)
 
+    def _add_encoder(self, connection: sa.Connection, encoder: Encoder) -> str:
+        """Returns its key, which is a hash, so that each distinct one is stored once."""
+        key = hashlib.sha256(encoder.model_dump_json().encode()).hexdigest()[:16]
+        own = self._own | {"encoder_key": key}
+        if not connection.scalar(sa.select(schema.encoders.c.encoder_key).filter_by(**own)):
+            connection.execute(schema.encoders.insert(), own | {"encoder": encoder.model_dump()})
+        return key
+
     def _replace_picks(self, connection: sa.Connection, picks: Sequence[Pick]) -> None:
         connection.execute(schema.picks.delete().filter_by(**self._own))
         for pick in picks:
             own = self._own | {"pick": pick.name}
-            columns = {name: getattr(pick, name) for name in ("trial", "validation", "threshold", "n_parameters")}
-            connection.execute(schema.picks.insert(), own | columns)
-            members = [own | {"trial": t, "position": p, "weight": weight} for (t, p), weight in pick.members.items()]
+            connection.execute(schema.picks.insert(), own | _pick_row(pick))
+            members = [own | {"trial": t, "position": p, "weight": weight} for (t, p), weight in pick.sources.items()]
             connection.execute(schema.members.insert(), members)
         self._update(connection, findings=None)
 
@@ -122,7 +130,7 @@ class StudyWriter:
 def _trial(row: sa.RowMapping, networks: list[NetworkScore]) -> Trial:
     return Trial(
         number=row["trial"],
-        settings=Hyperparameters.model_validate(row["params"]),
+        params=Hyperparameters.model_validate(row["params"]),
         networks=tuple(networks),
         **{name: row[name] for name in _TRIAL_FIELDS},
     )
@@ -130,13 +138,23 @@ def _trial(row: sa.RowMapping, networks: list[NetworkScore]) -> Trial:
 
 def _trial_row(trial: Trial) -> dict[str, Any]:
     row = {name: getattr(trial, name) for name in _TRIAL_FIELDS}
-    row |= {"params": trial.settings.model_dump(), "n_networks": len(trial.networks)}
-    row |= {"hidden_layers": len(trial.settings.units), "units": trial.settings.units}
+    row |= {"params": trial.params.model_dump(), "n_networks": len(trial.networks)}
+    row |= {"hidden_layers": len(trial.params.units), "units": trial.params.units}
     if trial.state != "failed":
         scores = [network.score for network in trial.networks]
         row |= {"score_mean": trial.score, "score_std": trial.spread, "loss": trial.loss}
         row |= {"score_min": min(scores), "score_max": max(scores)}
     return row
+
+
+def _pick_row(pick: Pick) -> dict[str, Any]:
+    return {
+        "trial": pick.trial,
+        "validation": pick.validation,
+        "threshold": pick.model.head.threshold,
+        "n_parameters": pick.model.n_parameters,
+        "model": model_to_bytes(pick.model) if pick.refit else None,
+    }
 
 
 def _weights_row(trained: TrainedNetwork) -> dict[str, Any]:

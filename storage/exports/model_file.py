@@ -10,7 +10,7 @@ from pydantic import Field
 from safetensors import SafetensorError
 
 from bpsearch.model.errors import InputError
-from bpsearch.model.heads.head import Objective
+from bpsearch.model.heads import HEADS, Head
 from bpsearch.model.inputs.encoder import Encoder
 from bpsearch.model.inputs.schema import Schema
 from bpsearch.model.model import Member, Model
@@ -18,7 +18,7 @@ from bpsearch.model.network.architecture import Architecture
 from bpsearch.model.network.network import Network
 from bpsearch.model.record import Record
 
-FORMAT = 1
+FORMAT = 2
 
 
 class _MemberEntry(Record):
@@ -30,22 +30,21 @@ class _MemberEntry(Record):
 class _Description(Record):
     format: int
     table: Schema
-    objective: Objective
+    objective: Head
     encoders: list[Encoder]
     members: list[_MemberEntry] = Field(min_length=1)
     origin: dict[str, Any]
 
 
 def model_to_bytes(model: Model) -> bytes:
-    positions = {id(encoder): i for i, encoder in enumerate(model.encoders)}
     members = [
-        _MemberEntry(architecture=network.architecture, encoder=positions[id(encoder)], weight=weight)
-        for network, encoder, weight in model.members
+        _MemberEntry(architecture=member.network.architecture, encoder=position, weight=member.weight)
+        for member, position in zip(model.members, model.encoder_positions, strict=True)
     ]
     description = _Description(
         format=FORMAT,
         table=model.schema,
-        objective=model.objective,
+        objective=model.head,
         encoders=model.encoders,
         members=members,
         origin=model.origin,
@@ -69,10 +68,12 @@ def model_from_bytes(data: bytes, name: str) -> Model:
     if version > FORMAT:
         raise InputError(f"{name} has model format {version}, and this release reads up to {FORMAT}. Upgrade bpsearch.")
     try:
+        if version == 1:
+            fields["objective"] = head_from_format_1(fields["objective"], fields["table"])
         description = _Description.model_validate(fields)
         _check_decision(description)
         members = [_member(description, i, tensors) for i in range(len(description.members))]
-    except (IndexError, OverflowError, ValueError) as error:
+    except (LookupError, OverflowError, TypeError, ValueError) as error:
         raise InputError(f"{name} is damaged: its parts do not fit together. Export the model again.") from error
     return Model(description.table, description.objective, tuple(members), description.origin)
 
@@ -88,15 +89,19 @@ def read_model(path: Path) -> Model:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
+def head_from_format_1(objective: dict[str, Any], table: dict[str, Any]) -> dict[str, Any]:
+    """That format has one record for both tasks, which leaves the task and the labels to the table's."""
+    stated = objective | {"task": table["task"], "labels": table["labels"]}
+    return {key: value for key, value in stated.items() if key in HEADS[table["task"]].model_fields}
+
+
 def _check_decision(description: _Description) -> None:
-    objective, schema = description.objective, description.table
-    weights, n_classes = [entry.weight for entry in description.members], len(schema.labels)
+    head, schema = description.objective, description.table
     if not (
         len(schema.names("target")) == 1
-        and objective.definition.task == schema.task == ("classification" if n_classes else "regression")
-        and objective.positive in ((None, 0, 1) if n_classes == 2 else (None,))
-        and (objective.class_factors is None or len(objective.class_factors) == n_classes)
-        and abs(sum(weights) - 1) < 1e-6
+        and head.definition.task == head.task == schema.task
+        and head.labels == schema.labels
+        and abs(sum(entry.weight for entry in description.members) - 1) < 1e-6
     ):
         raise ValueError("the decision rule does not match the labels")
 
@@ -113,8 +118,8 @@ def _member(description: _Description, i: int, tensors: dict[str, Any]) -> Membe
         and all(0 <= column < len(encoder.numbers) for column in sources)
         and all(0 <= column < a.n_numbers for column in a.embedded)
         and (a.n_numbers, a.levels) == (encoder.n_numbers, tuple(levels.count for levels in encoder.categories))
-        and a.n_outputs == (len(schema.labels) or 1)
-        and a.classifies == bool(schema.labels) == (encoder.target is None)
+        and a.n_outputs == description.objective.n_outputs
+        and a.classifies == description.objective.classifies == (encoder.target is None)
         and min((a.bins, *a.units)) >= 1
         and all(period > 0 for _, period in encoder.cycles)
         and all(np.isfinite(tensor).all() for tensor in own.values())

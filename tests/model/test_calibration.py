@@ -17,7 +17,7 @@ def linear(slope, bias):
 
 def rows(x, classes):
     ones = np.ones(len(x), np.float32)
-    return Rows(np.float32(x).reshape(-1, 1), np.empty((len(x), 0), np.int32), np.float32(classes), ones)
+    return Rows(np.float32(x).reshape(-1, 1), np.empty((len(x), 0), np.int32), np.float32(classes)[:, None], ones)
 
 
 @pytest.mark.parametrize(("slope", "bias"), [(0.7, 0), (2, -1), (8, 2)])

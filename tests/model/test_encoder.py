@@ -4,6 +4,7 @@ import pytest
 from bpsearch.model.inputs.encoder import DAY, MAX_LEVELS, Encoder
 from bpsearch.model.inputs.features import Features
 from bpsearch.model.inputs.schema import Column, Schema
+from bpsearch.model.network.hyperparameters import Encoding
 
 
 def numbers(values):
@@ -19,7 +20,7 @@ def categories(names):
 def fit(features, role="numeric", scaling="standard", n=None):
     """On the first `n` rows. The target is the row's number."""
     schema = Schema(columns=(Column(name="x", role=role), Column(name="y", role="target")), task="regression")
-    return Encoder.fit(schema, features, np.arange(len(features)), np.arange(n or len(features)), scaling)
+    return Encoder.fit(schema, features, np.arange(n or len(features)), Encoding(scaling), None)
 
 
 def test_threads_encode_a_large_table_alike(monkeypatch):
@@ -76,12 +77,6 @@ def test_a_date_gives_a_bounded_trend_and_the_cycles_that_training_shows():
     assert encoder.cycles == ((0, 7 * DAY),)
     assert week_on == pytest.approx(last, abs=1e-5)
     assert day_on == pytest.approx([last[0], 0, 1], abs=1e-5)
-
-
-def test_outputs_return_to_the_targets_units_within_its_range():
-    encoder, outputs = fit(numbers([7, 8])), np.float32([[0], [3]])
-    assert encoder.decode(outputs, clip=True).tolist() == [[0.5], [1]]
-    assert encoder.decode(outputs, clip=False).tolist() == [[0.5], [2]]
 
 
 def test_joined_tables_keep_each_rows_category():

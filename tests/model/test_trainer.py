@@ -1,5 +1,6 @@
 import json
 import math
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -9,9 +10,10 @@ import pytest
 import samples
 
 from bpsearch.model.arrays import Rows
+from bpsearch.model.heads import HEADS, Aims, Truth
 from bpsearch.model.inputs.encoder import Encoder
 from bpsearch.model.network.architecture import Architecture, zeros
-from bpsearch.model.network.hyperparameters import Hyperparameters
+from bpsearch.model.network.hyperparameters import Encoding, Hyperparameters
 from bpsearch.model.network.network import Network
 from bpsearch.model.network.trainer import RUN_RATES, Diverged, train
 from bpsearch.model.network.training_set import TrainingSet
@@ -33,10 +35,11 @@ ONE_STEP = {
 
 def training_set(task, n=150, dtype=np.float64, seed=0):
     table = read_table(samples.columns(task, n, seed), "y", ReadOptions(categorical=["town"]))
-    encoder = Encoder.fit(table.schema, table.features, table.targets, np.arange(n), "robust")
-    weights = np.random.default_rng(seed).uniform(0.5, 1.5, n)
-    rows = encoder.labelled(encoder.encode(table.features, dtype=dtype), table.targets, weights)
-    return TrainingSet(encoder, rows, len(table.schema.labels))
+    truth = Truth(table.targets, np.random.default_rng(seed).uniform(0.5, 1.5, n))
+    head = HEADS[table.schema.task].settle(table.schema.labels, Aims(), truth)
+    encoder = Encoder.fit(table.schema, table.features, np.arange(n), Encoding(), head.fit_scale(truth))
+    rows = head.encode(encoder.encode(table.features, dtype=dtype), truth, encoder.target)
+    return TrainingSet(encoder, rows, head.n_outputs, head.classifies)
 
 
 def fit(data, settings, network=None, validation=None, seed=0, **options):
@@ -80,10 +83,24 @@ def test_gradients_match_central_differences(task, loss, units):
 @pytest.mark.parametrize("n", [1, 16])
 def test_gradients_match_on_batches_much_narrower_than_the_layers(n, block):
     data = training_set("multiclass")
-    data = TrainingSet(data.encoder, Rows(*(array[:n] for array in data.rows)), data.n_classes)
+    data = replace(data, rows=Rows(*(array[:n] for array in data.rows)))
     network = data.initialise(Hyperparameters(units=(37, 45), activation="tanh", block=block), np.random.default_rng(0))
     found = gradient(data, network)
     assert_matches_central_differences(network, found, lambda t: naive.loss(network.architecture, t, data.rows))
+
+
+@pytest.mark.parametrize(
+    ("loss", "classifies"), [("log", True), ("squared", True), ("squared", False), ("absolute", False)]
+)
+def test_gradients_match_with_a_target_for_each_output(loss, classifies):
+    data = training_set("multiclass")
+    soft = np.random.default_rng(0).dirichlet([1] * 3, len(data.rows.targets))
+    data = replace(data, rows=data.rows._replace(targets=soft), classifies=classifies)
+    network = data.initialise(Hyperparameters(units=(9,), activation="tanh", loss=loss), np.random.default_rng(0))
+    found = gradient(data, network)
+    assert_matches_central_differences(network, found, lambda t: naive.loss(network.architecture, t, data.rows))
+    trained = fit(data, Hyperparameters(loss=loss, epochs=1), network, validation=data.rows)
+    assert trained.losses[0, 1] == pytest.approx(naive.loss(network.architecture, trained.network.tensors(), data.rows))
 
 
 def test_a_long_average_is_near_the_average_of_every_step():
@@ -99,7 +116,7 @@ def test_a_long_average_is_near_the_average_of_every_step():
 @pytest.mark.parametrize("block", ["plain", "residual", "gated", "maxout"])
 def test_dropout_masks_the_forward_and_backward_passes_alike(block):
     data = training_set("regression")
-    data = TrainingSet(data.encoder, Rows(*(array[:1] for array in data.rows)), 0)
+    data = replace(data, rows=Rows(*(array[:1] for array in data.rows)))
     network = data.initialise(
         Hyperparameters(units=(400,), activation="tanh", block=block, loss="squared"), np.random.default_rng(0)
     )
@@ -114,7 +131,7 @@ def test_dropout_masks_the_forward_and_backward_passes_alike(block):
 def test_the_textbook_recipe_meets_the_worked_example():
     example = json.loads((Path(__file__).parent / "worked_example.json").read_text())
     x, n = np.array(example["inputs"]), len(example["inputs"])
-    rows = Rows(x, np.empty((n, 0), np.int32), np.array(example["class_index"], float), np.ones(n))
+    rows = Rows(x, np.empty((n, 0), np.int32), np.array(example["class_index"], float)[:, None], np.ones(n))
     recipe = {key: value for key, value in TEXTBOOK.standard.items() if key != "hidden_layers"} | {"units": (4, 3)}
     architecture = Architecture(
         n_numbers=5, units=(4, 3), activation="sigmoid", n_outputs=3, loss="squared", classifies=True
@@ -239,5 +256,5 @@ def test_smooth_activations_are_accurate_to_float32(activation):
     magnitudes = np.geomspace(1e-8, 50, 5000)
     x = np.concatenate([magnitudes, -magnitudes, [1e30, np.nan]]).astype(np.float32)[:, None]
     nothing = np.empty(0, np.float32)
-    found = network.outputs(Rows(x, np.empty((len(x), 0), np.int32), nothing, nothing))
+    found = network.outputs(Rows(x, np.empty((len(x), 0), np.int32), nothing[:, None], nothing))
     np.testing.assert_allclose(found, naive.ACTIVATIONS[activation](x.astype(float)), rtol=4e-7)

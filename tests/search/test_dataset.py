@@ -20,7 +20,7 @@ def prepare(tmp_path):
 
 
 def parts(study, fold=0):
-    return [part.rows for part in (*study.dataset.folds[fold], study.dataset.test)]
+    return [part.rows for part in (*study.dataset.validation.folds[fold], study.dataset.test)]
 
 
 def some(table, rows):
@@ -47,8 +47,8 @@ def test_each_part_has_its_share_of_each_class(prepare, validation):
 
 def test_folds_validate_on_every_row_once(prepare):
     dataset = prepare(columns(), networks=5, validation="folds").dataset
-    assert len(dataset.folds) == 5
-    assert sorted(np.concatenate([held.rows for _, held in dataset.folds])) == dataset.seen.rows.tolist()
+    assert len(dataset.validation.folds) == 5
+    assert sorted(np.concatenate([held.rows for _, held in dataset.validation.folds])) == dataset.seen.rows.tolist()
 
 
 def test_only_the_split_seed_moves_the_test_rows(prepare):
@@ -183,7 +183,7 @@ def test_only_a_trend_ends_clipping(prepare):
     table = columns("regression") | {"day": DAYS}
     rising = table | {"y": np.arange(240) + 0.5}
     studies = prepare(table), prepare(rising), prepare(rising, split="random")
-    assert [study.problem.objective.clip for study in studies] == [True, False, True]
+    assert [study.problem.head.clip for study in studies] == [True, False, True]
 
 
 def test_a_file_may_not_share_a_group_with_training(prepare):

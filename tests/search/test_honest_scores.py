@@ -21,7 +21,7 @@ def study_of(tmp_path):
 
 def predictions(study, part, pick="best"):
     model = study.model(pick)
-    return model.objective.decide(model.outputs(part.features))
+    return model.head.decide(model.outputs(part.features))
 
 
 def with_classes(*quantiles, n):
@@ -44,7 +44,7 @@ def test_changing_the_test_rows_changes_no_trial_and_no_pick(study_of, task, val
     for name, pick in first.picks().items():
         models = first.model(name), second.model(name)
         assert pick["test"] != second.picks()[name]["test"]
-        assert models[0].objective == models[1].objective
+        assert models[0].head == models[1].head
         assert models[0].encoders == models[1].encoders
         for one, other in zip(models[0].members, models[1].members, strict=True):
             assert np.array_equal(one.network.parameters, other.network.parameters)
@@ -53,7 +53,7 @@ def test_changing_the_test_rows_changes_no_trial_and_no_pick(study_of, task, val
 def test_a_one_percent_class_is_found_by_default(study_of):
     study, dataset = study_of(with_classes(0.99, n=3000), space={}, search={"networks": None})
     actual, predicted, best = dataset.test.truth.targets, predictions(study, dataset.test), study.picks()["best"]
-    assert (study.problem.objective.metric, study.summary()["baseline"]["test"]) == ("balanced_accuracy", 0.5)
+    assert (study.problem.head.metric, study.summary()["baseline"]["test"]) == ("balanced_accuracy", 0.5)
     assert best["test"] == pytest.approx(metrics.balanced_accuracy_score(actual, predicted))
     assert best["precision"] == pytest.approx(metrics.precision_score(actual, predicted))
     assert best["test"] > 0.8
@@ -93,7 +93,7 @@ def test_row_weights_reach_training_and_every_score(study_of):
     table = columns("regression", 600) | {"w": [0, 1, 3] * 200}
     table["y"][::3] = [100 - y for y in table["y"][::3]]
     study, dataset = study_of(table, data={"weight": "w", "validation": 0.2})
-    for name, part in {"validation": dataset.folds[0][1], "test": dataset.test}.items():
+    for name, part in {"validation": dataset.validation.folds[0][1], "test": dataset.test}.items():
         actual, weights = np.take(table["y"], part.rows), np.take(table["w"], part.rows)
         expected = metrics.root_mean_squared_error(actual, predictions(study, part), sample_weight=weights)
         assert study.picks()["best"][name] == pytest.approx(expected, rel=1e-5)

@@ -101,7 +101,7 @@ def test_without_pruning_everything_is_trained(tmp_path):
 def test_best_is_the_top_network_or_with_folds_the_top_trial(searched):
     study, dataset = searched
     complete, best = study.leaderboard(state="complete"), study.picks()["best"]
-    if len(dataset.folds) > 1:
+    if len(dataset.validation.folds) > 1:
         rivals = [(-t["score_mean"], t["loss"], t["trial"]) for t in complete]
     else:
         rivals = [(-n["score"], n["loss"], t["trial"]) for t in complete for n in study.trial(t["trial"])["networks"]]

@@ -92,7 +92,7 @@ def test_a_templates_commented_keys_are_the_defaults(tmp_path):
 @pytest.mark.parametrize("path", sorted((Path(__file__).parents[2] / "studies").glob("*.toml")), ids=lambda p: p.stem)
 def test_each_example_prepares_cleanly_and_is_listed(path):
     problem = Preparation(load_settings(path)).problem
-    assert (problem.rows, problem.objective.metric) == EXAMPLES[path.stem]
+    assert (problem.rows, problem.head.metric) == EXAMPLES[path.stem]
     assert not problem.warnings
     assert f"`{path.name}`" in path.with_name("README.md").read_text("utf-8")
 

@@ -41,7 +41,7 @@ def reloaded(description, tensors):
 
 def test_a_model_comes_back_bit_for_bit(model):
     loaded, features = model_from_bytes(model_to_bytes(model), "m"), read_features(untrained.new_rows(), model.schema)
-    assert (loaded.schema, loaded.objective, loaded.origin) == (model.schema, model.objective, model.origin)
+    assert (loaded.schema, loaded.head, loaded.origin) == (model.schema, model.head, model.origin)
     assert np.array_equal(loaded.outputs(features), model.outputs(features))
 
 
@@ -54,7 +54,7 @@ def test_a_model_comes_back_bit_for_bit(model):
     ],
 )
 def test_the_forward_pass_in_the_docs(tmp_path, task, rule):
-    model, rows = untrained.model(untrained.table(task), *DESIGNS, objective=rule), untrained.new_rows()
+    model, rows = untrained.model(untrained.table(task), *DESIGNS, head=rule), untrained.new_rows()
     export_model(model, tmp_path / "m.safetensors")
     predict = run_examples("model-files.md")["predict"]
     predictions, probabilities = predict(tmp_path / "m.safetensors", untrained.plain_arrays(rows))

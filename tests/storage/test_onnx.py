@@ -91,14 +91,14 @@ def test_sigmoid_outputs_agree_even_when_all_are_tiny(agreed, bias):
     ],
 )
 def test_the_decision_rule_is_in_the_graph(agreed, task, rule):
-    plain, ruled = (untrained.model(untrained.table(task), units=(), objective=each) for each in ({}, rule))
+    plain, ruled = (untrained.model(untrained.table(task), units=(), head=each) for each in ({}, rule))
     assert (agreed(plain) != agreed(ruled)).sum() > 10
 
 
 @pytest.mark.parametrize("clip", [True, False])
 def test_regression_is_clipped_if_asked(agreed, clip):
     columns = untrained.table("regression")
-    model = untrained.model(columns, units=(), init_range=2, objective={"clip": clip})
+    model = untrained.model(columns, units=(), init_range=2, head={"clip": clip})
     assert (agreed(model).max() == max(columns["y"])) == clip
 
 
@@ -149,7 +149,7 @@ def test_column_names_cannot_collide_with_the_graphs_own(exported):
 @pytest.mark.parametrize("task", ["multiclass", "regression"])
 @pytest.mark.parametrize("design", [{"block": "gated", "units": (64,) * 8}, {"scaling": "none", "init_range": 3}])
 def test_the_check_allows_rounding_that_a_network_magnifies(exported, task, design):
-    exported(untrained.model(untrained.table(task), objective={"clip": False}, **design))
+    exported(untrained.model(untrained.table(task), head={"clip": False}, **design))
 
 
 @pytest.mark.parametrize("task", ["multiclass", "regression"])
@@ -164,7 +164,7 @@ def test_the_check_catches_one_wrong_parameter(task, tensor):
 
 def test_the_check_catches_a_wrong_threshold():
     model = untrained.model(untrained.table("binary"), units=())
-    other = replace(model, objective=model.objective.model_copy(update={"positive": 1, "threshold": 0.4}))
+    other = replace(model, head=model.head.model_copy(update={"positive": 1, "threshold": 0.4}))
     with pytest.raises(BPSearchError, match="disagrees with the model"):
         check_onnx(model, model_to_onnx(other))
 

@@ -1,10 +1,14 @@
-"""Output units and losses, each with its derivative. For outputs `y` and targets `t` (one-hot for classes):
+"""Output units and losses, each with its derivative.
+
+For outputs `y` and targets `t`, which for classes are one-hot or a teacher's probabilities:
 
 loss      outputs for classes  value of a row         derivative by z
-log       softmax(z)           -log y[class]          y - t
+log       softmax(z)           -sum(t log y)          y - t
 squared   sigmoid(z)           sum((y - t)^2) / 2     (y - t) y (1 - y); y - t for regression, where y = z
 absolute  (regression only)    |y - t|                sign(y - t)
 """
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,20 +46,20 @@ def output_units(net: Net, z: Floats, y: Floats) -> None:
 
 
 @stage
-def total_loss(loss: int, classifies: bool, y: Floats, rows: Rows, batch: NDArray[np.intp]) -> float:
+def total_loss(loss: int, y: Floats, rows: Rows, batch: NDArray[np.intp]) -> float:
     """The weighted sum over the batch, added up in float64."""
     if loss == LOG:
         return _log_loss(y, rows, batch)
     total = np.float64(0)
     for i in range(len(batch)):
-        target, weight = rows.targets[batch[i]], np.float64(rows.weights[batch[i]])
-        if classifies:
-            for k in spans(y):
-                error = y[i][k] - (k == target)
-                total += weight * np.sum(error * error)
-        else:
-            size = abs(y[i, 0] - target)
+        weight = np.float64(rows.weights[batch[i]])
+        if y.shape[1] == 1:  # One number is not worth a vector.
+            size = abs(y[i, 0] - rows.targets[batch[i], 0])
             total += weight * (size if loss == ABSOLUTE else size * size)
+            continue
+        for k in spans(y):
+            error = y[i][k] - _target(rows, batch[i], k, y)
+            total += weight * np.sum(error * (_sign(error) if loss == ABSOLUTE else error))
     return float(total / 2 if loss == SQUARED else total)
 
 
@@ -63,23 +67,44 @@ def total_loss(loss: int, classifies: bool, y: Floats, rows: Rows, batch: NDArra
 def _log_loss(y: Floats, rows: Rows, batch: NDArray[np.intp]) -> float:
     """Logarithms are slow, so one is taken of the product of each run of rows with the same weight."""
     total, product, weight = np.float64(0), np.float64(1), rows.weights[batch[0]]
+    if rows.targets.shape[1] > 1:
+        for i in range(len(batch)):
+            for k in range(y.shape[1]):
+                total -= rows.weights[batch[i]] * rows.targets[batch[i], k] * np.log(y[i, k])
+        return float(total)
     for i in range(len(batch)):
         if rows.weights[batch[i]] != weight or product < 1e-200:
             total, product, weight = total - weight * np.log(product), np.float64(1), rows.weights[batch[i]]
-        product *= y[i, int(rows.targets[batch[i]])]
+        product *= y[i, int(rows.targets[batch[i], 0])]
     return float(total - weight * np.log(product))
 
 
 @stage
 def output_deltas(net: Net, smoothing: float, y: Floats, rows: Rows, batch: NDArray[np.intp], dz: Floats) -> None:
     """The derivative of the batch's mean loss by `z`."""
+    smoothing = smoothing if net.classifies else 0.0
     floor, peak, share = smoothing / y.shape[1], 1 - smoothing, y.dtype.type(1 / len(batch))
     for i in range(len(batch)):
-        target, weight = rows.targets[batch[i]], rows.weights[batch[i]] * share
-        if net.classifies:
-            for k in spans(y):
-                output = y[i][k]
-                delta = weight * (output - np.where(k == target, floor + peak, floor))
-                dz[i][k] = delta if net.loss == LOG else delta * output * (1 - output)
-        else:
-            dz[i, 0] = weight * (np.sign(y[i, 0] - target) if net.loss == ABSOLUTE else y[i, 0] - target)
+        weight = rows.weights[batch[i]] * share
+        if y.shape[1] == 1:
+            size = y[i, 0] - rows.targets[batch[i], 0]
+            dz[i, 0] = weight * (np.sign(size) if net.loss == ABSOLUTE else size)
+            continue
+        for k in spans(y):
+            output, target = y[i][k], _target(rows, batch[i], k, y)
+            error = output - np.where(target == 1, floor + peak, floor + peak * target)
+            delta = weight * (_sign(error) if net.loss == ABSOLUTE else error)
+            dz[i][k] = delta * output * (1 - output) if net.classifies and net.loss == SQUARED else delta
+
+
+@inlined
+def _target(rows: Rows, row: int, k: Any, y: Floats) -> Any:
+    """A row's targets for the outputs `k`."""
+    if rows.targets.shape[1] == y.shape[1]:
+        return rows.targets[row][k]
+    return np.zeros_like(y[0][k]) + (k == rows.targets[row, 0])
+
+
+@inlined
+def _sign(x: Any) -> Any:
+    return np.where(x < 0, -1, x > 0)

@@ -1,19 +1,24 @@
-"""What the kernels are handed. A choice travels as its position in the `Literal` that lists the choices."""
+"""What the kernels are handed. A choice travels as a number."""
 
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch.model.arrays import Floats
-from bpsearch.model.network.hyperparameters import Activation, Block, Loss, Optimiser, Schedule
 
-SIGMOID, TANH, RELU, SILU = range(len(get_args(Activation)))
-PLAIN, RESIDUAL, GATED, MAXOUT = range(len(get_args(Block)))
-LOG, SQUARED, ABSOLUTE = range(len(get_args(Loss)))
-ADAMW, SGD = range(len(get_args(Optimiser)))
-CONSTANT, EXPONENTIAL, COSINE = range(len(get_args(Schedule)))
-CODES = {name: i for kind in (Activation, Block, Loss, Optimiser, Schedule) for i, name in enumerate(get_args(kind))}
+SIGMOID, TANH, RELU, SILU = range(4)
+PLAIN, RESIDUAL, GATED, MAXOUT = range(4)
+LOG, SQUARED, ABSOLUTE = range(3)
+ADAMW, SGD = range(2)
+CONSTANT, EXPONENTIAL, COSINE = range(3)
+CODES = {
+    **{"sigmoid": SIGMOID, "tanh": TANH, "relu": RELU, "silu": SILU},
+    **{"plain": PLAIN, "residual": RESIDUAL, "gated": GATED, "maxout": MAXOUT},
+    **{"log": LOG, "squared": SQUARED, "absolute": ABSOLUTE},
+    **{"adamw": ADAMW, "sgd": SGD},
+    **{"constant": CONSTANT, "exponential": EXPONENTIAL, "cosine": COSINE},
+}
 
 
 class Inputs(NamedTuple):

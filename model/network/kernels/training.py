@@ -89,7 +89,7 @@ def _pass(
             sum_rises(inputs, parameters)
         embed(net, inputs, parameters, rows, batch)
         forward(net, parameters, n, noise, step)
-        loss += total_loss(net.loss, net.classifies, y, rows, batch)
+        loss += total_loss(net.loss, y, rows, batch)
         if epoch:
             output_deltas(net, back.smoothing, y, rows, batch, view(net.scratch, net.layers[-1].z, y.shape))
             backward(net, back, parameters, n, learns_inputs)
@@ -99,7 +99,7 @@ def _pass(
             apply_gradient(update, parameters, back.gradient, rate)
             update_average(update, parameters, step)
         elif plan.guide >= 0:
-            guide += total_loss(plan.guide, net.classifies, y, rows, batch)
+            guide += total_loss(plan.guide, y, rows, batch)
     return loss, guide
 
 

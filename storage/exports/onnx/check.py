@@ -34,7 +34,7 @@ def check_onnx(model: Model, data: bytes) -> None:
             allowed = allowed + _rounding(model, features, expected)
             wrong = ~(np.abs(outputs - expected) <= allowed) & np.isfinite(allowed)
     # The rule is checked on the graph's own outputs, as rounding may put a row on either side of a threshold.
-    misjudged = (predictions != model.predictions(outputs)) & np.isfinite(outputs).all(axis=1)
+    misjudged = (predictions != model.head.columns(outputs)["prediction"]) & np.isfinite(outputs).all(axis=1)
     if n_wrong := int((wrong.any(axis=1) | misjudged).sum()):
         raise BPSearchError(
             f"The ONNX graph disagrees with the model on {n_wrong} of {len(features)} check rows, so it was not "

@@ -4,10 +4,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Protocol
 
 from bpsearch.model.stop import Stop
-from bpsearch.model.study.trial import TrainedNetwork
-from bpsearch.search.running.job import Failure, Job, Workload
-
-Result = TrainedNetwork | Failure
+from bpsearch.search.running.job import Job, JobRunner, Result
 
 
 class Executor(Protocol):
@@ -28,13 +25,13 @@ class Executor(Protocol):
 class Threads:
     """The trainer releases the GIL, so threads run side by side on one copy of the data."""
 
-    def __init__(self, workload: Workload, workers: int) -> None:
+    def __init__(self, jobs: JobRunner, workers: int) -> None:
         self.workers = self.capacity = workers
-        self._workload, self._stop = workload, Stop()
+        self._jobs, self._stop = jobs, Stop()
         self._pool = ThreadPoolExecutor(workers, "bpsearch")
 
     def submit(self, job: Job) -> Future[Result]:
-        return self._pool.submit(self._workload.run, job, self._stop)
+        return self._pool.submit(self._jobs.run, job, self._stop)
 
     def close(self) -> None:
         self._stop.set()

@@ -1,0 +1,112 @@
+"""What every head does, between a table's targets and a network's outputs."""
+
+from abc import abstractmethod
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpsearch.model.arrays import Doubles, Floats, Rows
+from bpsearch.model.errors import InputError
+from bpsearch.model.inputs.encoder import NumberScale
+from bpsearch.model.inputs.schema import Task
+from bpsearch.model.network.network import Network
+from bpsearch.model.record import Record
+from bpsearch.model.scoring.calibration import Calibration
+from bpsearch.model.scoring.metrics import METRICS, SMALLEST_PROBABILITY, Metric, MetricName, Outcome
+
+
+class Truth(NamedTuple):
+    targets: NDArray[Any]
+    weights: Doubles
+
+
+class Aims(NamedTuple):
+    """What the user has asked of a head. None leaves a choice to it."""
+
+    metric: MetricName | None = None
+    positive: str | None = None
+    threshold: float | None = None
+    class_weight: str | None = None
+    clip: bool | None = None
+
+    def check(self, task: Task, n_classes: int) -> None:
+        if self.metric and METRICS[self.metric].task != task:
+            suited = ", ".join(name for name, metric in METRICS.items() if metric.task == task)
+            message = f"search.metric: {self.metric} does not suit {task}. Use one of {suited}, or set data.task."
+            raise InputError(message, "search.metric")
+        for key, value in {"data.positive": self.positive, "search.threshold": self.threshold}.items():
+            if value is not None and n_classes != 2:
+                raise InputError(f"{key} applies only to a target of two classes.", key)
+        if self.class_weight and not n_classes:
+            raise InputError("data.class_weight applies only to classification.", "data.class_weight")
+
+
+class BaseHead(Record):
+    """`outputs` are (rows, n_outputs), in the user's terms: probabilities, or values in the target's own units."""
+
+    metric: MetricName
+
+    @property
+    def definition(self) -> Metric:
+        return METRICS[self.metric]
+
+    @property
+    def sign(self) -> int:
+        """Times a score, gives a number for which lower is better."""
+        return -1 if self.definition.higher_is_better else 1
+
+    @abstractmethod
+    def fit_scale(self, truth: Truth) -> NumberScale | None:
+        """What `encode` and `decode` need to know of the training rows. The encoder carries it."""
+
+    @abstractmethod
+    def encode(self, rows: Rows, truth: Truth, scale: NumberScale | None) -> Rows:
+        """Adds the targets and weights that the trainer reads."""
+
+    @abstractmethod
+    def decode(self, raw: Floats, scale: NumberScale | None) -> Floats:
+        """From what a network gives to `outputs`."""
+
+    def calibrate(self, network: Network, rows: Rows) -> Calibration:
+        return Calibration()
+
+    def tuned(self, outputs: Floats, truth: Truth) -> Self:
+        """With the decision rule that serves the metric best on these rows."""
+        return self
+
+    @abstractmethod
+    def decide(self, outputs: Floats) -> NDArray[Any]:
+        """The predictions that the metric judges."""
+
+    @abstractmethod
+    def outcome(self, outputs: Floats, truth: Truth) -> Outcome: ...
+
+    def score(self, outputs: Floats, truth: Truth) -> float:
+        return self.definition.measure(self.outcome(outputs, truth))
+
+    def training_weights(self, truth: Truth) -> Doubles:
+        """With a mean of 1, so that learning rates keep their meaning."""
+        return truth.weights / truth.weights.mean() if truth.weights.any() else truth.weights
+
+    @abstractmethod
+    def errors(self, outputs: Floats, truth: Truth) -> Floats:
+        """(rows, any): the part of the outputs that the guide depends on. An average of models averages it too."""
+
+    def guide(self, errors: Floats, weights: Doubles) -> float:
+        """The mean of the metric's stand-in: log loss, absolute error, or squared error (Brier score for classes)."""
+        if self.definition.guide == "log":
+            values = -np.log(np.maximum(errors[:, 0], SMALLEST_PROBABILITY))
+        elif self.definition.guide == "absolute":
+            values = np.abs(errors[:, 0])
+        else:
+            values = np.einsum("ij,ij->i", errors, errors)
+        return float((values * weights).mean())
+
+    def loss(self, outputs: Floats, truth: Truth) -> float:
+        return self.guide(self.errors(outputs, truth), self.training_weights(truth))
+
+
+def with_targets(rows: Rows, targets: NDArray[Any], weights: Doubles) -> Rows:
+    dtype = rows.numbers.dtype
+    return rows._replace(targets=targets.reshape(len(targets), -1).astype(dtype), weights=weights.astype(dtype))

@@ -1,0 +1,39 @@
+"""How a study's data was read and split, and what it aims for."""
+
+from typing import Any
+
+from bpsearch.model.heads import Head
+from bpsearch.model.inputs.schema import Schema
+from bpsearch.model.record import Record
+
+
+class Problem(Record):
+    table: Schema
+    head: Head
+    rows: int
+    missing: dict[str, int]
+    reasons: dict[str, str]
+    """Why each ignored column is ignored."""
+    split: str
+    sizes: dict[str, int]
+    """Rows for train, validation and test. With folds, those of the first."""
+    folds: int
+    """1 for a plain split."""
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+    def describe(self) -> dict[str, Any]:
+        """What `check --json` prints."""
+        columns = [
+            column.model_dump(include={"name", "role", "date_format"})
+            | {"missing": self.missing.get(column.name, 0), "reason": self.reasons.get(column.name)}
+            for column in self.table.columns
+        ]
+        about: dict[str, Any] = {
+            "rows": self.rows,
+            "task": self.table.task,
+            "target": self.table.target,
+            "labels": self.table.labels,
+        }
+        about |= {"metric": self.head.metric, "columns": columns}
+        return about | self.model_dump(include={"split", "sizes", "folds", "notes", "warnings"})

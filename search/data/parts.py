@@ -1,0 +1,29 @@
+"""Some rows of a table."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bpsearch.model.arrays import Indices
+from bpsearch.model.heads import Truth
+from bpsearch.model.inputs.features import Features
+from bpsearch.storage.tables import Table
+
+
+@dataclass(frozen=True)
+class Part:
+    table: Table
+    rows: Indices
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def features(self) -> Features:
+        return self.table.features.take(self.rows)
+
+    @cached_property
+    def truth(self) -> Truth:
+        weights = self.table.extra["weight"][self.rows] if "weight" in self.table.extra else np.ones(len(self))
+        return Truth(self.table.targets[self.rows], weights)

@@ -1,0 +1,46 @@
+"""A problem has a head, each network names its encoder, and a pick's own model is not only a refit."""
+
+import sqlalchemy as sa
+from alembic import op
+
+from bpsearch.storage.exports.model_file import head_from_format_1
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    _give_problems_heads()
+    _name_encoders()
+    op.execute("ALTER TABLE bp_picks RENAME COLUMN refit TO model")
+
+
+def _give_problems_heads() -> None:
+    studies = sa.table("bp_studies", sa.column("study_id"), sa.column("problem", sa.JSON))
+    for study_id, problem in op.get_bind().execute(studies.select()).all():
+        problem["head"] = head_from_format_1(problem.pop("objective"), problem["table"])
+        op.get_bind().execute(studies.update().filter_by(study_id=study_id).values(problem=problem))
+
+
+def _name_encoders() -> None:
+    connection = op.get_bind()
+    old = sa.table("bp_encoders", *map(sa.column, ("study_id", "fold", "scaling")), sa.column("encoder", sa.JSON))
+    rows = [
+        {"study_id": study_id, "encoder_key": f"{fold} {scaling}", "encoder": encoder}
+        for study_id, fold, scaling, encoder in connection.execute(old.select())
+    ]
+    op.drop_table("bp_encoders")
+    new = op.create_table(
+        "bp_encoders",
+        sa.Column("study_id", sa.Integer, sa.ForeignKey("bp_studies.study_id", ondelete="CASCADE"), primary_key=True),
+        sa.Column("encoder_key", sa.Text, primary_key=True),
+        sa.Column("encoder", sa.JSON, nullable=False),
+    )
+    op.bulk_insert(new, rows)
+    op.add_column("bp_weights", sa.Column("encoder_key", sa.Text))
+    on_server = connection.dialect.name == "postgresql"
+    scaling = "t.params ->> 'scaling'" if on_server else "json_extract(t.params, '$.scaling')"
+    op.execute(f"""
+        UPDATE bp_weights SET encoder_key = (
+            SELECT n.fold || ' ' || ({scaling}) FROM bp_networks n JOIN bp_trials t USING (study_id, trial)
+            WHERE (n.study_id, n.trial, n.position) = (bp_weights.study_id, bp_weights.trial, bp_weights.position))""")
