@@ -78,7 +78,7 @@ def test_a_stated_class_and_threshold_travel_with_the_model(study_of):
     study, dataset = study_of(columns(), data={"positive": "no"}, search={"threshold": 0.9, "metric": "f1"})
     model, actual = study.model("ensemble"), dataset.test.truth.targets
     outputs = model.outputs(dataset.test.features)
-    assert ((model.predictions(outputs) == "no") == (outputs[:, 0] >= 0.9)).all()
+    assert ((model.head.columns(outputs)["prediction"] == "no") == (outputs[:, 0] >= 0.9)).all()
     assert study.picks()["ensemble"]["test"] == pytest.approx(metrics.f1_score(actual == 0, outputs[:, 0] >= 0.9))
 
 

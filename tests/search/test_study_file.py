@@ -25,7 +25,7 @@ EXAMPLES = {
 @pytest.mark.parametrize(
     ("keys", "key", "words"),
     [
-        ({"data": {"tset": 0.1}}, "data.tset", "is not a known key. Did you mean 'test'?"),
+        ({"data": {"tesst": 0.1}}, "data.tesst", "is not a known key. Did you mean 'test'?"),
         ({"data": {"target": None, "taget": "y"}}, "data.taget", "Did you mean 'target'?"),
         ({"data": {"target": None}}, "data.target", "is required"),
         ({"trials": 3}, "trials", "It belongs under [search]."),

@@ -60,7 +60,7 @@ def test_the_forward_pass_in_the_docs(tmp_path, task, rule):
     predictions, probabilities = predict(tmp_path / "m.safetensors", untrained.plain_arrays(rows))
     outputs = model.outputs(read_features(rows, model.schema))
     if model.schema.labels:
-        assert predictions.tolist() == model.predictions(outputs).tolist()
+        assert predictions.tolist() == model.head.columns(outputs)["prediction"].tolist()
         assert probabilities == pytest.approx(outputs, abs=1e-5)
     else:
         assert predictions == pytest.approx(outputs[:, 0], rel=1e-5)
@@ -79,8 +79,8 @@ def test_a_foreign_file_is_refused(data):
 
 
 def test_a_newer_format_asks_for_an_upgrade(parts):
-    with pytest.raises(InputError, match=r"format 2.*Upgrade"):
-        reloaded(parts[0] | {"format": 2}, parts[1])
+    with pytest.raises(InputError, match=r"format 3.*Upgrade"):
+        reloaded(parts[0] | {"format": 3}, parts[1])
 
 
 @pytest.mark.parametrize(

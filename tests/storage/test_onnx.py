@@ -46,7 +46,7 @@ def agreed(exported):
         assert np.ptp(outputs, axis=0).min() > 1e-3
         if model.schema.labels:
             np.testing.assert_allclose(rest[0], outputs, rtol=0, atol=1e-5)
-            assert predictions.tolist() == model.predictions(outputs).tolist()
+            assert predictions.tolist() == model.head.columns(outputs)["prediction"].tolist()
         else:
             np.testing.assert_allclose(predictions, outputs[:, 0], rtol=0, atol=1e-5 * outputs.std())
         return predictions
@@ -149,7 +149,7 @@ def test_column_names_cannot_collide_with_the_graphs_own(exported):
 @pytest.mark.parametrize("task", ["multiclass", "regression"])
 @pytest.mark.parametrize("design", [{"block": "gated", "units": (64,) * 8}, {"scaling": "none", "init_range": 3}])
 def test_the_check_allows_rounding_that_a_network_magnifies(exported, task, design):
-    exported(untrained.model(untrained.table(task), head={"clip": False}, **design))
+    exported(untrained.model(untrained.table(task), head={"clip": False} if task == "regression" else {}, **design))
 
 
 @pytest.mark.parametrize("task", ["multiclass", "regression"])
