@@ -18,6 +18,11 @@ def inputs(architecture, tensors, rows):
     for j, count in enumerate(architecture.levels):
         one_hot = rows.codes[:, j, None] == np.arange(count)
         parts.append(one_hot @ tensors[f"category{j}"] if f"category{j}" in tensors else one_hot)
+    first = len(architecture.levels)
+    for k, bag in enumerate(architecture.bags):
+        counts = (rows.codes[:, first : first + bag.span, None] == np.arange(bag.levels)).sum(axis=1)
+        parts.append(counts @ tensors[f"bag{k}"] / np.sqrt(np.maximum(counts.sum(axis=1, keepdims=True), 1)))
+        first += bag.span
     return np.hstack(parts) * tensors.get("input_scale", 1)
 
 

@@ -15,7 +15,6 @@ from bpsearch.model.network.architecture import MAX_ONE_HOT
 from bpsearch.model.network.hyperparameters import Encoding, Scaling
 from bpsearch.model.record import Record
 
-MAX_LEVELS = 1000
 MIN_LEVEL_ROWS = 3
 """In a column of many levels, those with fewer training rows are pooled."""
 DAY = 86_400.0
@@ -176,6 +175,6 @@ def _shows_cycle(seconds: NDArray[np.float64], period: float) -> bool:
 def _levels(codes: NDArray[np.int32], names: tuple[str, ...]) -> Levels:
     counts, names = np.bincount(codes + 1, minlength=len(names) + 1), ("", *names)
     n_seen = int(np.count_nonzero(counts))
-    commonest = np.argsort(-counts, kind="stable")[:MAX_LEVELS]
+    commonest = np.argsort(-counts, kind="stable")
     kept = commonest[counts[commonest] >= (MIN_LEVEL_ROWS if n_seen > MAX_ONE_HOT else 1)]
     return Levels(names=tuple(map(names.__getitem__, kept.tolist())), pooled=len(kept) < n_seen)

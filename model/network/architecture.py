@@ -6,17 +6,19 @@ The kernels read shapes from these tables at run time, so a new architecture nev
 from functools import cache, lru_cache
 from itertools import pairwise
 from math import prod
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+from pydantic import Field, PositiveInt
 
 from bpsearch.model.arrays import Floats
 from bpsearch.model.network.hyperparameters import Activation, Block, Loss
 from bpsearch.model.record import Record
 
 D_EMBEDDING = 4
-"""The kernels handle an embedding as one vector of four."""
+"""The kernels handle an embedding four numbers at a time."""
+NARROWEST_BAG = 16
 MAX_ONE_HOT = 16
 """A categorical column with more levels is embedded."""
 ALIGNMENT = 16
@@ -29,8 +31,16 @@ def _record(*names: str) -> np.dtype[Any]:
 
 # Offsets: `weights` and `biases` into the parameters; `x`, `z` and `out` into the scratch buffer.
 LAYER = _record("d_in", "d_out", "branches", "weights", "biases", "x", "z", "out")
-# `position` is the first input that the column fills; `table` is the offset of its embedding, or -1 for one-hot.
-CATEGORY = _record("position", "table")
+# A category or a bag reads `span` columns of codes from `column`, and fills `width` inputs from `position`.
+# `table` is the offset of its vectors, or -1 for one-hot.
+SOURCE = _record("column", "span", "position", "width", "table")
+
+
+class Bag(Record):
+    """An input of up to `span` codes a row, such as words, that all look up one table."""
+
+    levels: PositiveInt
+    span: PositiveInt
 
 
 class Architecture(Record):
@@ -40,6 +50,10 @@ class Architecture(Record):
     bins: int = 1
     levels: tuple[int, ...] = ()
     """How many levels each categorical column has."""
+    bags: tuple[Bag, ...] = ()
+    """Their columns of codes follow those of the categories."""
+    embedding_width: Annotated[int, Field(gt=0, multiple_of=D_EMBEDDING)] = D_EMBEDDING
+    """Of an embedded category."""
     input_scale: bool = False
     units: tuple[int, ...] = ()
     activation: Activation = "relu"
@@ -59,11 +73,16 @@ class Slot(NamedTuple):
 
 
 class Layout:
-    """Parameters lie in four runs, one for each way of updating them: weights, biases, input scale, embeddings."""
+    """Parameters lie in runs, one for each way of updating them: weights, biases, input scale, numbers' embeddings.
+
+    The tables of categories and bags come last, from `runs[-1]`.
+    """
 
     def __init__(self, architecture: Architecture) -> None:
         a = architecture
-        widths = [n if n <= MAX_ONE_HOT else D_EMBEDDING for n in a.levels]
+        widths = [n if n <= MAX_ONE_HOT else a.embedding_width for n in a.levels]
+        bag_width = max(a.embedding_width, NARROWEST_BAG)
+        widths += [bag_width] * len(a.bags)
         positions = np.cumsum([a.n_numbers + len(a.embedded) * D_EMBEDDING, *widths]).tolist()
         self.d_in: int = positions[-1]
         branches = [2 if a.block in ("gated", "maxout") else 1] * len(a.units) + [1]
@@ -78,12 +97,16 @@ class Layout:
         self._offsets = list(zip(weights, biases, strict=True))
         scale = self._add("input_scale", (self.d_in if a.input_scale else 0,))
         pieces = self._add("pieces", (len(a.embedded), a.bins + 1, D_EMBEDDING))
-        tables = [
-            self._add(f"category{i}", (n, D_EMBEDDING)) if n > MAX_ONE_HOT else -1 for i, n in enumerate(a.levels)
-        ]
         self.runs = np.array([0, biases[0], scale, pieces, self.size], np.intp)
+        tables = [
+            self._add(f"category{i}", (n, a.embedding_width)) if n > MAX_ONE_HOT else -1 for i, n in enumerate(a.levels)
+        ]
+        tables += [self._add(f"bag{i}", (bag.levels, bag_width)) for i, bag in enumerate(a.bags)]
+        spans = [1] * len(a.levels) + [bag.span for bag in a.bags]
+        columns = np.cumsum([0, *spans]).tolist()
+        self.sources = np.array(list(zip(columns, spans, positions, widths, tables, strict=False)), SOURCE)
+        self.tables = self.sources[self.sources["table"] >= 0]
         self.layers = cache(self._layers)
-        self.categories = np.array(list(zip(positions, tables, strict=False)), CATEGORY)
 
     def _add(self, name: str, shape: tuple[int, ...]) -> int:
         offset = self.size

@@ -13,9 +13,15 @@ def prediction_work(a: Architecture) -> float:
 
 def epoch_work(a: Architecture, n_rows: int, batch_size: int) -> float:
     per_row = 3.3 * a.layout.products_per_row + _around_products(a)
-    per_step = 40 * a.layout.size + 30_000
-    return n_rows * per_row + math.ceil(n_rows / batch_size) * per_step
+    per_row += _looking_up(a)
+    per_step = 40 * int(a.layout.runs[-1]) + 30_000
+    return n_rows * per_row + math.ceil(n_rows / batch_size) * per_step + 40 * a.layout.size
 
 
 def _around_products(a: Architecture) -> float:
     return 40 * (a.layout.d_in + sum(a.units)) + 1000 * len(a.embedded) + 3000
+
+
+def _looking_up(a: Architecture) -> float:
+    tables = a.layout.tables
+    return int((tables["span"] * (1500 + 100 * tables["width"])).sum())

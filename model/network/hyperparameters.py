@@ -16,6 +16,7 @@ Schedule = Literal["constant", "exponential", "cosine"]
 MAX_LAYERS = 32
 MAX_UNITS = 16_384
 MAX_BINS = 64
+MAX_EMBEDDING_WIDTH = 256
 
 Units = Annotated[int, Field(ge=1, le=MAX_UNITS)]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
@@ -35,6 +36,8 @@ class Hyperparameters(Record):
     scaling: Scaling = "robust"
     embedding: Literal["none", "piecewise"] = "none"
     bins: Annotated[int, Field(ge=1, le=MAX_BINS)] = 16
+    embedding_width: Annotated[int, Field(ge=1, le=MAX_EMBEDDING_WIDTH)] = 4
+    """Of a category with many levels. Rounded up to a multiple of 4."""
     input_scale: bool = False
     init_range: Size = 0.0
     """Weights and biases start uniform within plus or minus this; 0 sizes the range to each layer's inputs."""
@@ -42,6 +45,8 @@ class Hyperparameters(Record):
     loss: Loss = "log"
     label_smoothing: Fraction = 0.0
     dropout: Fraction = 0.0
+    level_dropout: Fraction = 0.0
+    """The share of embedded categories' cells, and of words, that training leaves out."""
 
     optimiser: Optimiser = "adamw"
     learning_rate: Annotated[Size, Field(gt=0)] = 0.003

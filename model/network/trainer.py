@@ -16,8 +16,8 @@ from bpsearch.model.network.kernels.workspace import CAPACITY, Workspace
 from bpsearch.model.network.network import Network
 from bpsearch.model.stop import Stop
 
-RUN_RATES = np.array([1.0, 1.0, 10.0, 3.0])
-"""Times the learning rate, for weights, biases, the input scale and embeddings."""
+RUN_RATES = np.array([1.0, 1.0, 10.0, 3.0, 3.0])
+"""Times the learning rate, for weights, biases, the input scale, numbers' embeddings and tables."""
 _BLOWN_UP = 1e6  # No useful network on scaled inputs has a weight, or a mean loss, this large.
 
 
@@ -118,4 +118,4 @@ def _state(
         average=average if settings.averaging else average[:0],
         average_steps=max(1.0, settings.averaging * settings.epochs * math.ceil(n / batch_size)),
     )
-    return Backward(gradient, transposed, noise, settings.label_smoothing), update, parameters
+    return Backward(gradient, transposed, noise, settings.label_smoothing, settings.level_dropout), update, parameters

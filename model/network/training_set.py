@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bpsearch.model.arrays import Floats, Rows
 from bpsearch.model.inputs.encoder import Encoder
-from bpsearch.model.network.architecture import Architecture, zeros
+from bpsearch.model.network.architecture import D_EMBEDDING, Architecture, zeros
 from bpsearch.model.network.cost import epoch_work
 from bpsearch.model.network.hyperparameters import Hyperparameters
 from bpsearch.model.network.network import Network
@@ -35,6 +35,7 @@ class TrainingSet:
             embedded=embedded,
             bins=settings.bins if embedded else 1,
             levels=tuple(levels.count for levels in self.encoder.categories),
+            embedding_width=math.ceil(settings.embedding_width / D_EMBEDDING) * D_EMBEDDING,
             input_scale=settings.input_scale,
             units=settings.units,
             activation=settings.activation,
@@ -53,6 +54,8 @@ class TrainingSet:
         has_effect = {
             "embedding": a.embedded,
             "bins": a.embedded,
+            "embedding_width": len(a.layout.tables),
+            "level_dropout": len(a.layout.tables),
             "label_smoothing": a.classifies,
             "scaling": a.n_numbers,
         }
@@ -70,7 +73,7 @@ class TrainingSet:
             elif name == "pieces":
                 tensor[...] = rng.normal(0, 0.2 / math.sqrt(architecture.bins), tensor.shape)
                 tensor[:, 0] -= tensor.cumsum(axis=1).mean(axis=1)
-            elif name.startswith("category"):
+            elif name.startswith(("category", "bag")):
                 tensor[...] = rng.normal(0, 0.3, tensor.shape)
             else:
                 d_in = tensors[name.replace("biases", "weights")].shape[1]

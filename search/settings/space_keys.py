@@ -10,7 +10,17 @@ from bpsearch.search.settings.dimensions import Choices, Dimension, Range, fixed
 from bpsearch.search.settings.messages import complaint
 
 _RANGE_KEYS = ("min", "max", "log", "step")
-_SPAN_MAGNITUDES = ("units", "bins", "learning_rate", "weight_decay", "batch_size", "epochs", "threshold", "init_range")
+_SPAN_MAGNITUDES = (
+    "units",
+    "bins",
+    "learning_rate",
+    "weight_decay",
+    "batch_size",
+    "epochs",
+    "threshold",
+    "init_range",
+    "embedding_width",
+)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bpsearch.model.inputs.encoder import DAY, MAX_LEVELS, Encoder
+from bpsearch.model.inputs.encoder import DAY, Encoder
 from bpsearch.model.inputs.features import Features
 from bpsearch.model.inputs.schema import Column, Schema
 from bpsearch.model.network.hyperparameters import Encoding
@@ -64,11 +64,11 @@ def test_categories_are_matched_by_name_and_an_unseen_one_adds_nothing():
     assert encoder.encode(categories(["green", "red", None, "blue"])).codes[:, 0].tolist() == [-1, 2, 1, 0]
 
 
-def test_50_000_postcodes_are_pooled():
-    names = [f"p{k}" for k in range(50_000)] * 3 + ["p49999"]
+def test_50_000_postcodes_are_all_kept_and_only_rare_ones_are_pooled():
+    names = [f"p{k}" for k in range(50_000)] * 3 + ["p49999", "rare", "rare"]
     encoder = fit(categories(names), "categorical")
-    assert encoder.categories[0].count == MAX_LEVELS + 1
-    assert encoder.encode(categories(["p49999", "p9999", "new"])).codes[:, 0].tolist() == [0, MAX_LEVELS, MAX_LEVELS]
+    assert encoder.categories[0].count == 50_001
+    assert encoder.encode(categories(["p49999", "rare", "new"])).codes[:, 0].tolist() == [0, 50_000, 50_000]
 
 
 def test_a_date_gives_a_bounded_trend_and_the_cycles_that_training_shows():

@@ -12,10 +12,10 @@ import samples
 from bpsearch.model.arrays import Rows
 from bpsearch.model.heads import HEADS, Aims, Truth
 from bpsearch.model.inputs.encoder import Encoder
-from bpsearch.model.network.architecture import Architecture, zeros
+from bpsearch.model.network.architecture import Architecture, Bag, zeros
 from bpsearch.model.network.hyperparameters import Encoding, Hyperparameters
 from bpsearch.model.network.network import Network
-from bpsearch.model.network.trainer import RUN_RATES, Diverged, train
+from bpsearch.model.network.trainer import Diverged, train
 from bpsearch.model.network.training_set import TrainingSet
 from bpsearch.model.stop import Stop, Stopped
 from bpsearch.search.space.recipes import TEXTBOOK
@@ -51,8 +51,13 @@ def fit(data, settings, network=None, validation=None, seed=0, **options):
 def gradient(data, network, **settings):
     """One step of plain SGD on all the rows at a rate of 1 takes the gradient away from the parameters."""
     stepped = fit(data, Hyperparameters(batch_size=1000, **ONE_STEP, **settings), network).network
-    rates = np.repeat(RUN_RATES, np.diff(network.architecture.layout.runs))
-    return network.architecture.layout.tensors((network.parameters - stepped.parameters) / rates)
+    moves = network.architecture.layout.tensors(network.parameters - stepped.parameters)
+    return {name: move / rate_factor(name) for name, move in moves.items()}
+
+
+def rate_factor(name):
+    """How many times the learning rate a tensor moves at."""
+    return 1 if name.startswith("layer") else 10 if name == "input_scale" else 3
 
 
 def assert_matches_central_differences(network, found, loss):
@@ -101,6 +106,52 @@ def test_gradients_match_with_a_target_for_each_output(loss, classifies):
     assert_matches_central_differences(network, found, lambda t: naive.loss(network.architecture, t, data.rows))
     trained = fit(data, Hyperparameters(loss=loss, epochs=1), network, validation=data.rows)
     assert trained.losses[0, 1] == pytest.approx(naive.loss(network.architecture, trained.network.tensors(), data.rows))
+
+
+def with_bags(data, **settings):
+    """The rows with two bags added, which have gaps, repeats and empty rows, and a random network for them."""
+    rng, bags = np.random.default_rng(0), (Bag(levels=7, span=3), Bag(levels=900, span=5))
+    words = np.hstack([rng.integers(bag.levels, size=(len(data.rows.codes), bag.span)) for bag in bags])
+    words[rng.random(words.shape) < 0.4] = -1
+    rows = data.rows._replace(codes=np.hstack([data.rows.codes, words], dtype=np.int32))
+    plain = data.initialise(Hyperparameters(**settings), rng)
+    architecture = plain.architecture.model_copy(update={"bags": bags})
+    network = Network(architecture, rng.normal(0, 0.3, architecture.layout.size), plain.knots)
+    return replace(data, rows=rows), network
+
+
+@pytest.mark.parametrize("width", [4, 7, 24])
+def test_gradients_of_bags_and_wide_embeddings_match_central_differences(width):
+    data, network = with_bags(training_set("multiclass"), units=(9,), embedding_width=width, input_scale=True)
+    found = gradient(data, network)
+    assert (found["category1"].shape[1], found["bag1"].shape[1]) == {4: (4, 16), 7: (8, 16), 24: (24, 24)}[width]
+    assert_matches_central_differences(network, found, lambda t: naive.loss(network.architecture, t, data.rows))
+
+
+def test_a_dropped_level_is_missing_from_both_passes_and_only_in_training():
+    data = training_set("multiclass")
+    data, network = with_bags(replace(data, rows=Rows(*(array[:20] for array in data.rows))), units=(9,))
+    data.rows.codes[:, 1], data.rows.codes[:, 2:5] = np.arange(20), -1
+    data.rows.codes[:, 5:] = np.arange(100).reshape(20, 5)
+    found = gradient(data, network, level_dropout=0.3)
+    kept = np.hstack([found["category1"][:20, :1], found["bag1"][:100, 0].reshape(20, 5)]) != 0
+    assert kept.mean() == pytest.approx(0.7, abs=0.1)
+    seen = data.rows._replace(codes=data.rows.codes.copy())
+    seen.codes[:, [1, 5, 6, 7, 8, 9]] = np.where(kept, seen.codes[:, [1, 5, 6, 7, 8, 9]], -1)
+    assert_matches_central_differences(network, found, lambda t: naive.loss(network.architecture, t, seen))
+    result = fit(data, Hyperparameters(level_dropout=0.3, epochs=1), network, validation=data.rows)
+    whole = naive.loss(network.architecture, result.network.tensors(), data.rows)
+    assert result.losses[0, 1] == pytest.approx(whole / data.rows.weights.mean())
+
+
+def test_a_vector_moves_only_at_the_steps_that_look_it_up():
+    data, network = with_bags(training_set("multiclass"), units=(9,))
+    data.rows.codes[:, 5:] = -1
+    data.rows.codes[0, 5] = 17
+    settings = Hyperparameters(epochs=1, batch_size=10, shuffle=False, schedule="constant", learning_rate=0.01)
+    moves = fit(data, settings, network).network.tensors()["bag1"] - network.tensors()["bag1"]
+    assert np.flatnonzero(moves.any(axis=1)).tolist() == [17]
+    assert np.sqrt(np.mean(moves[17] ** 2)) == pytest.approx(0.03, rel=1e-4)
 
 
 def test_a_long_average_is_near_the_average_of_every_step():
@@ -175,13 +226,15 @@ def test_updates_follow_their_equations(optimiser, schedule):
         rate = 0.05 * decay.get(schedule, 1)
         for name, g in gradient(data, network).items():
             s, p = state[name], network.tensors()[name]
-            if optimiser == "adamw":
+            if name == "category1":  # Every step looks up all of its levels.
+                s["v"] = 0.95 * s["v"] + 0.05 * (g**2).mean(axis=1, keepdims=True)
+                step = g / (np.sqrt(s["v"] / (1 - 0.95**t)) + 1e-8) if optimiser == "adamw" else g / (1 - 0.9)
+            elif optimiser == "adamw":
                 s["m"], s["v"] = 0.9 * s["m"] + 0.1 * g, 0.95 * s["v"] + 0.05 * g**2
                 step = s["m"] / (1 - 0.9**t) / (np.sqrt(s["v"] / (1 - 0.95**t)) + 1e-8)
             else:
                 step = s["m"] = 0.9 * s["m"] + g
-            factor = {"input_scale": RUN_RATES[2], "category1": RUN_RATES[3]}.get(name, 1)
-            p -= rate * (factor * step + 0.3 * p * name.endswith("weights"))
+            p -= rate * (rate_factor(name) * step + 0.3 * p * name.endswith("weights"))
             s["average"] += (p - s["average"]) / min(t, 4)
     for name, tensor in fit(data, settings, start).network.tensors().items():
         np.testing.assert_allclose(tensor, state[name]["average"], atol=2e-3 if optimiser == "adamw" else 1e-12)

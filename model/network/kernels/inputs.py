@@ -1,7 +1,7 @@
 """From compact rows to the first layer's input, a batch at a time, and the gradient's way back to the embeddings.
 
-The input is: the numbers; an embedding of each embedded number; each category, one-hot or embedded. All of it may then
-be multiplied by a learned scale.
+The input is: the numbers; an embedding of each embedded number; each category; each bag. All of it may then be
+multiplied by a learned scale.
 
 A number's embedding is piecewise linear between knots (Gorishniy, Rubachev and Babenko 2022, arXiv 2203.05556). Its
 parameters are the rise over each piece, so that an update moves neighbouring knots together. Summing the rises once a
@@ -19,6 +19,7 @@ from bpsearch.model.network.kernels.jit import inlined, kernel, stage
 from bpsearch.model.network.kernels.matrices import clear, copy, view
 from bpsearch.model.network.kernels.records import Inputs, Net
 from bpsearch.model.network.kernels.simd import four_from, spans
+from bpsearch.model.network.kernels.tables import look_up, look_up_backward
 
 
 @stage
@@ -33,19 +34,16 @@ def sum_rises(inputs: Inputs, parameters: Floats) -> None:
 
 
 @stage
-def embed(net: Net, inputs: Inputs, parameters: Floats, rows: Rows, batch: NDArray[np.intp]) -> None:
+def embed(
+    net: Net, inputs: Inputs, parameters: Floats, rows: Rows, batch: NDArray[np.intp], level_dropout: float, step: int
+) -> None:
     n, d_in, n_numbers, n_knots = len(batch), net.layers[0].d_in, rows.numbers.shape[1], inputs.knots.shape[1]
     x = view(net.scratch, 0, (n, d_in))
-    if len(inputs.categories):
+    if len(inputs.lookups.sources):
         clear(view(x, 0, (n * d_in,)))
+        look_up(inputs.lookups, parameters, rows, batch, level_dropout, step, x)
     for i in range(n):
         copy(rows.numbers[batch[i]], view(x, i * d_in, (n_numbers,)))
-        for column in range(len(inputs.categories)):
-            category, level = inputs.categories[column], rows.codes[batch[i], column]
-            if level >= 0 and category.table < 0:
-                x[i, category.position + level] = 1
-            elif level >= 0:
-                x[i][four_from(category.position)] = parameters[four_from(category.table + level * D_EMBEDDING)]
     for column in range(len(inputs.embedded)):
         positions = view(inputs.positions, column * n, (n,))
         _locate(inputs.knots[column], x, inputs.embedded[column], positions)
@@ -67,7 +65,7 @@ def embed_backward(
     """The first layer's input holds its own gradient by now."""
     n, d_in, n_numbers, n_knots = len(batch), net.layers[0].d_in, rows.numbers.shape[1], inputs.knots.shape[1]
     x, dx = view(net.scratch, 0, (n, d_in)), view(net.scratch, net.layers[0].x, (n, d_in))
-    clear(gradient[inputs.scale if inputs.scale >= 0 else inputs.pieces :])
+    clear(gradient[inputs.scale if inputs.scale >= 0 else inputs.pieces : inputs.tables])
     if inputs.scale >= 0:
         scale, d_scale = view(parameters, inputs.scale, (d_in,)), view(gradient, inputs.scale, (d_in,))
         for j in spans(x):
@@ -76,12 +74,7 @@ def embed_backward(
                 total += dx[i][j] * x[i][j]
                 dx[i][j] *= factor
             d_scale[j] = total
-    for column in range(len(inputs.categories)):
-        category = inputs.categories[column]
-        for i in range(n if category.table >= 0 else 0):
-            level = rows.codes[batch[i], column]
-            if level >= 0:
-                gradient[four_from(category.table + level * D_EMBEDDING)] += dx[i][four_from(category.position)]
+    look_up_backward(inputs.lookups, dx, gradient)
     d_rises, size = gradient[inputs.pieces :], n_knots * D_EMBEDDING
     for column in range(len(inputs.embedded)):
         for i in range(n):

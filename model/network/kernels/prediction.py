@@ -19,7 +19,7 @@ def predict_rows(
     sum_rises(inputs, parameters)
     for start in range(0, len(out), len(batch)):
         n = min(len(batch), len(out) - start)
-        embed(net, inputs, parameters, rows, view(batch, 0, (n,)))
+        embed(net, inputs, parameters, rows, view(batch, 0, (n,)), 0.0, start)
         forward(net, parameters, n, view(parameters, 0, (0,)), start)
         size = (n * out.shape[1],)
         copy(view(net.scratch, net.layers[-1].out, size), view(out, start * out.shape[1], size))

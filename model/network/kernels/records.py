@@ -21,14 +21,23 @@ CODES = {
 }
 
 
+class Lookups(NamedTuple):
+    """The categories and bags, and what the batch in hand looked up in their tables."""
+
+    sources: NDArray[Any]
+    codes: NDArray[np.int32]  # (n, columns of codes): each source's levels, with no gaps between them.
+    counts: NDArray[np.int32]  # Likewise: how many those are, in each source's first column.
+
+
 class Inputs(NamedTuple):
     """How a row becomes the first layer's input."""
 
     embedded: NDArray[np.intp]
     knots: Floats  # (embedded columns, bins + 1)
-    categories: NDArray[Any]
     scale: int  # Offset of the input scale, or -1.
     pieces: int  # Offset of the numeric embeddings.
+    tables: int  # Offset of the tables, which end the parameters.
+    lookups: Lookups
     at_knots: Floats  # The embeddings' values at their knots.
     positions: Floats  # (embedded columns, n): where each value lies among its knots.
 
@@ -49,6 +58,7 @@ class Backward(NamedTuple):
     transposed: Floats
     noise: Floats  # A pool of dropout factors; empty for no dropout.
     smoothing: float
+    level_dropout: float
 
 
 class Update(NamedTuple):

@@ -10,7 +10,13 @@ from bpsearch.model.network.kernels.inputs import embed, embed_backward, sum_ris
 from bpsearch.model.network.kernels.jit import entry, kernel
 from bpsearch.model.network.kernels.losses import output_deltas, total_loss
 from bpsearch.model.network.kernels.matrices import copy, view
-from bpsearch.model.network.kernels.optimisers import apply_gradient, rate_at, update_average
+from bpsearch.model.network.kernels.optimisers import (
+    apply_gradient,
+    average_tables,
+    rate_at,
+    update_average,
+    update_tables,
+)
 from bpsearch.model.network.kernels.passes import backward, forward
 from bpsearch.model.network.kernels.records import Backward, Inputs, Net, Plan, Update
 
@@ -87,7 +93,7 @@ def _pass(
         batch, y = view(order, i * size, (n,)), view(net.scratch, net.layers[-1].out, (n, net.layers[-1].d_out))
         if epoch or i == 0:
             sum_rises(inputs, parameters)
-        embed(net, inputs, parameters, rows, batch)
+        embed(net, inputs, parameters, rows, batch, back.level_dropout if epoch else 0.0, step)
         forward(net, parameters, n, noise, step)
         loss += total_loss(net.loss, y, rows, batch)
         if epoch:
@@ -97,9 +103,12 @@ def _pass(
                 embed_backward(net, inputs, parameters, rows, batch, back.gradient)
             rate = rate_at(plan, epoch - 1, (step + 0.5) / (plan.epochs * n_batches))
             apply_gradient(update, parameters, back.gradient, rate)
+            update_tables(update, inputs.lookups, n, parameters, back.gradient, rate)
             update_average(update, parameters, step)
         elif plan.guide >= 0:
             guide += total_loss(plan.guide, y, rows, batch)
+    if epoch:
+        average_tables(update, parameters, epoch, n_batches)
     return loss, guide
 
 

@@ -41,11 +41,20 @@ def _inputs(g: Graph, a: Architecture, tensors: dict[str, Floats], rows: Encoded
     parts = [rows.numbers] if rows.numbers else []
     if a.embedded:
         parts.append(_piecewise(g, g("Gather", parts[0], a.embedded, axis=1), tensors["knots"], tensors["pieces"]))
-    for j, (codes, n_levels) in enumerate(zip(rows.codes, a.levels, strict=True)):
+    for j, (codes, n_levels) in enumerate(zip(rows.codes, a.levels, strict=False)):
         table = tensors[f"category{j}"] if f"category{j}" in tensors else np.eye(n_levels, dtype=float32)
         parts.append(g("Gather", np.pad(table, ((0, 1), (0, 0))), codes))
+    parts += [_bag(g, tensors[f"bag{k}"], codes) for k, codes in enumerate(rows.codes[len(a.levels) :])]
     x = g.side_by_side(parts)
     return g("Mul", x, tensors["input_scale"]) if a.input_scale else x
+
+
+def _bag(g: Graph, table: Floats, codes: Value) -> Value:
+    """`codes` is (rows, any number), padded with the code after the last level."""
+    total = g("ReduceSum", g("Gather", np.pad(table, ((0, 1), (0, 0))), codes), [1], keepdims=0)
+    present = np.append(np.ones(len(table), float32), float32(0))
+    count = g("ReduceSum", g("Gather", present, codes), [1])
+    return g("Div", total, g("Sqrt", g("Max", count, float32(1))))
 
 
 def _piecewise(g: Graph, values: Value, knots: Floats, rises: Floats) -> Value:
