@@ -89,7 +89,7 @@ def test_a_templates_commented_keys_are_the_defaults(tmp_path):
     assert Preparation(load_settings(tmp_path / "study.toml")).identity == first.identity
 
 
-@pytest.mark.parametrize("path", sorted((Path(__file__).parents[2] / "studies").glob("*.toml")), ids=lambda p: p.stem)
+@pytest.mark.parametrize("path", sorted((Path(__file__).parents[3] / "studies").glob("*.toml")), ids=lambda p: p.stem)
 def test_each_example_prepares_cleanly_and_is_listed(path):
     problem = Preparation(load_settings(path)).problem
     assert (problem.rows, problem.head.metric) == EXAMPLES[path.stem]
