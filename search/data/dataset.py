@@ -7,21 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch.model.arrays import Indices
-from bpsearch.model.errors import InputError
 from bpsearch.model.inputs.features import Features
 from bpsearch.search.data.duplicates import Hashes, copied_rows, fingerprint, row_hashes
+from bpsearch.search.data.folds import choose_validation
 from bpsearch.search.data.parts import Part
-from bpsearch.search.data.splits import OrderedSplitter, RandomSplitter
+from bpsearch.search.data.splits import OrderedSplitter, RandomSplitter, Splitter, hold_out
 from bpsearch.search.data.time_order import dates_in, refuse_earlier_files, sorting_date
-from bpsearch.search.data.validation import Fold, Validation
-from bpsearch.search.settings.keys import FOLDS, Settings
+from bpsearch.search.settings.keys import Settings
 from bpsearch.storage.tables import read_like, read_table
 
-VALIDATION_FRACTION = 0.2
-MAX_VALIDATION_ROWS = 30_000
-"""By default: more would sharpen no choice, and are better spent on training."""
-FOLD_ROWS, FOLD_CELLS, MIN_FOLDS = range(40, 50_000), 25_000_000, 4
-"""The tables and numbers of networks for which folds are the default."""
 _TIME_BLOCKS = 25
 
 
@@ -37,14 +31,16 @@ class Dataset:
         self.notes = list(dict.fromkeys(note for table in self.tables.values() for note in table.notes))
         self.hashes = {key: row_hashes(table) for key, table in self.tables.items()}
         self.fingerprints = {key: fingerprint(table, self.hashes[key]) for key, table in self.tables.items()}
-        self._splitter, self.description = self._choose_splitter()
+        self._splitter = self._choose_splitter()
+        self.description = self._splitter.description
 
-        rest, self.test = self._hold_out(np.arange(len(self.table.targets)), "test", data.test)
+        whole = Part(self.table, np.arange(len(self.table)))
+        rest, self.test = hold_out(self._splitter, whole, "test", self.tables.get("test", data.test))
         if self.is_ordered and self.table.schema.labels:
-            self._forget_classes_not_in(rest)
-        self.seen = Part(self.table, rest)
+            self._forget_classes_not_in(rest.rows)
+        self.seen = Part(self.table, rest.rows)
         """The training file's rows that are not test rows."""
-        self.validation = Validation(self._training_and_validation(rest, settings))
+        self.validation = choose_validation(settings, self.seen, self._splitter, self.tables.get("validation"))
 
     @property
     def is_ordered(self) -> bool:
@@ -96,12 +92,12 @@ class Dataset:
         self.table = self.tables["train"]
         self.test = Part(self.table, self.test.rows)
 
-    def _choose_splitter(self) -> tuple[RandomSplitter | OrderedSplitter, str]:
+    def _choose_splitter(self) -> Splitter:
         data, table = self._data, self.table
         if data.order_by:
             times = {key: each.extra["order_by"] for key, each in self.tables.items()}
             refuse_earlier_files(times, data.order_by, 'remove order_by and set split = "random"')
-            return OrderedSplitter(table.extra["order_by"]), f"ordered by {data.order_by}"
+            return OrderedSplitter(table.extra["order_by"], f"ordered by {data.order_by}")
         splits_it = "validation" not in self.tables or ("test" not in self.tables and data.test)
         if data.split != "random" and not data.group and (date := sorting_date(table, data)):
             held = {
@@ -113,68 +109,17 @@ class Dataset:
                     f"The rows are sorted by {date[0]}, so validation and test rows are the latest ones. "
                     'If the model will not be used to forecast, set split = "random".'
                 )
-            return OrderedSplitter(date[1]), f"ordered by {date[0]}"
+            return OrderedSplitter(date[1], f"ordered by {date[0]}")
         if data.split == "ordered":
-            return OrderedSplitter(np.arange(len(table.targets), dtype=float)), "in the file's order"
+            return OrderedSplitter(np.arange(len(table.targets), dtype=float), "in the file's order")
         stratified = table.schema.task == "classification"
         classes = table.targets if stratified else np.zeros(len(table.targets), int)
         groups = table.extra["group"] if data.group else copied_rows(table, self.hashes["train"])
-        splitter = RandomSplitter(classes, groups, np.random.default_rng(data.split_seed))
         together = f"by {data.group}" if data.group else groups is not None and "with copies of a row on one side"
         traits = ("random", stratified and "stratified", together)
-        return splitter, ", ".join(trait for trait in traits if trait)
-
-    def _training_and_validation(self, rows: Indices, settings: Settings) -> list[Fold]:
-        validation, count = self._data.validation, settings.search.networks
-        if validation is None:
-            # A grid compares its networks over seeds, which the differences between folds would drown.
-            folds = settings.recipe == "modern" and settings.search.sampler != "grid" and self._suits_folds(rows, count)
-            validation = FOLDS if folds else min(VALIDATION_FRACTION, MAX_VALIDATION_ROWS / len(rows))
-        if isinstance(validation, str):
-            return self._folds(rows, count)
-        rest, held = self._hold_out(rows, "validation", validation)
-        return [Fold(Part(self.table, rest), held)]
-
-    def _folds(self, rows: Indices, count: int) -> list[Fold]:
-        if isinstance(self._splitter, OrderedSplitter):
-            raise InputError(
-                f"Folds would validate on rows earlier than the training rows, and the split is {self.description}. "
-                'Give validation a fraction, or set split = "random".',
-                "data.validation",
-            )
-        if count < 2:
-            raise InputError('validation = "folds" needs at least 2 networks, one for each fold.', "search.networks")
-        folds = self._splitter.folds(rows, count)
-        if not all(len(held) for _, held in folds):
-            raise InputError(f"There are too few {self._units} for {count} folds. Lower networks.", "search.networks")
-        return [Fold(Part(self.table, rest), Part(self.table, held)) for rest, held in folds]
-
-    def _suits_folds(self, rows: Indices, count: int) -> bool:
-        if not isinstance(self._splitter, RandomSplitter) or count < MIN_FOLDS or len(rows) not in FOLD_ROWS:
-            return False
-        groups, classes = self._splitter.groups, self._splitter.classes[rows]
-        units = rows if groups is None else groups[rows]
-        # Every fold needs two classes to tell apart.
-        commonest = np.argsort(np.bincount(classes))[-2:]
-        enough = all(len(np.unique(units[classes == k])) >= count for k in commonest) and len(rows) >= 8 * count
-        return enough and len(rows) * len(self.table.schema.columns) * count <= FOLD_CELLS
-
-    def _hold_out(self, rows: Indices, key: str, wanted: Any) -> tuple[Indices, Part]:
-        if key in self.tables:
-            return rows, Part(self.tables[key], np.arange(len(self.tables[key])))
-        rest, held = self._splitter.hold_out(rows, wanted) if wanted else (rows, rows[:0])
-        if wanted and not len(held):
-            raise InputError(
-                f"{self.table.name} has too few {self._units} to hold some out for {key}. Add rows, or set test = 0.",
-                f"data.{key}",
-            )
-        return rest, Part(self.table, held)
-
-    @property
-    def _units(self) -> str:
-        if self.is_ordered or self._data.group:
-            return "distinct times" if self.is_ordered else f"values of {self._data.group}"
-        return "rows of each class" if self.table.schema.labels else "rows"
+        description = ", ".join(trait for trait in traits if trait)
+        units = f"values of {data.group}" if data.group else "rows of each class" if stratified else "rows"
+        return RandomSplitter(classes, groups, np.random.default_rng(data.split_seed), description, units)
 
 
 def _is_table(split: Any) -> bool:

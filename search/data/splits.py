@@ -7,6 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch.model.arrays import Indices
+from bpsearch.model.errors import InputError
+from bpsearch.search.data.parts import Part
+from bpsearch.storage.tables import Table
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,9 @@ class RandomSplitter:
     groups: NDArray[Any] | None
     """Numbered from 0."""
     rng: np.random.Generator
+    description: str
+    units: str
+    """What messages call the things that are dealt out, such as "rows"."""
 
     def hold_out(self, rows: Indices, fraction: float) -> tuple[Indices, Indices]:
         """The rest, and the rows held out. Every class keeps a row in the rest."""
@@ -55,6 +61,8 @@ class OrderedSplitter:
     """Holds out the latest rows. Equal times stay on one side."""
 
     times: NDArray[np.float64]
+    description: str
+    units: str = "distinct times"
 
     def hold_out(self, rows: Indices, fraction: float) -> tuple[Indices, Indices]:
         times, counts = np.unique(self.times[rows], return_counts=True)
@@ -63,3 +71,19 @@ class OrderedSplitter:
         later = len(rows) - np.cumsum(counts)[:-1]
         held = self.times[rows] > times[np.abs(later - fraction * len(rows)).argmin()]
         return rows[~held], rows[held]
+
+
+Splitter = RandomSplitter | OrderedSplitter
+
+
+def hold_out(splitter: Splitter, part: Part, key: str, wanted: Table | float) -> tuple[Part, Part]:
+    """The rest of `part`, and the rows for the study key `key`: a table of their own, or a fraction of `part`."""
+    if isinstance(wanted, Table):
+        return part, Part(wanted, np.arange(len(wanted)))
+    rest, held = splitter.hold_out(part.rows, wanted) if wanted else (part.rows, part.rows[:0])
+    if wanted and not len(held):
+        raise InputError(
+            f"{part.table.name} has too few {splitter.units} to hold some out for {key}. Add rows, or set test = 0.",
+            f"data.{key}",
+        )
+    return Part(part.table, rest), Part(part.table, held)
