@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 from bpsearch.model.errors import BPSearchError, InputError
 
 if TYPE_CHECKING:
-    from bpsearch.api import Predictor, load, open_results, run
+    from bpsearch.api.predictor import Predictor, load
+    from bpsearch.api.studies import open_results, run
     from bpsearch.storage.database.results import Results, Study
 else:
 
@@ -14,7 +15,7 @@ else:
         """Imports on first use, since the command line has to start without NumPy and SQLAlchemy."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        module = "storage.database.results" if name in ("Results", "Study") else "api"
+        module = "api.predictor" if name in ("Predictor", "load") else "api.studies"
         return getattr(import_module(f"{__name__}.{module}"), name)
 
 

@@ -68,7 +68,7 @@ def evaluate(
     return assess(model.head.definition, outcome), notes
 
 
-def audited_rows(settings: Settings, study: Study, pick: str) -> Iterator[Columns]:
+def audited_rows(settings: Settings, study: Study, pick: str | None) -> Iterator[Columns]:
     """A study's test rows as they were typed, with a pick's predictions."""
     from bpsearch.search.identity import check_same
     from bpsearch.search.preparation import Preparation

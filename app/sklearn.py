@@ -10,7 +10,7 @@ from uuid import uuid4
 import numpy as np
 from numpy.typing import NDArray
 
-from bpsearch import api
+import bpsearch
 from bpsearch.model.arrays import Floats
 from bpsearch.model.errors import InputError, did_you_mean
 from bpsearch.model.inputs.schema import Task
@@ -108,9 +108,9 @@ class _Search(BaseEstimator):  # type: ignore[misc]
             data[key], columns[name] = name, values
         with TemporaryDirectory(prefix="bpsearch-") as folder:
             settings = self._settings(data | {"train": columns})
-            study = api.run({"database": Path(folder, "results.db")} | settings, verbose=self.verbose)
+            study = bpsearch.run({"database": Path(folder, "results.db")} | settings, verbose=self.verbose)
             with study.database:
-                self.predictor_ = api.load(study, self.pick)
+                self.predictor_ = bpsearch.load(study, self.pick)
                 self.predictor_.workers = self.workers or self.predictor_.workers
                 self.summary_, self.leaderboard_ = study.summary(), study.leaderboard()
 

@@ -12,11 +12,13 @@ from typing import Any
 
 from bpsearch.model.errors import BPSearchError, InputError
 
+AnyPath = str | os.PathLike[str]
+
 DEFAULT_DATABASE = "results.db"
 ENCODING_NAMES = "UTF-8, UTF-16 or Windows-1252"
 
 
-def expanded(path: str | os.PathLike[str]) -> Path:
+def expanded(path: AnyPath) -> Path:
     """With `~` as the home folder. `Path.expanduser` would fail on a name such as `~draft`."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 

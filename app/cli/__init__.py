@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from bpsearch.cli import models, report, results, serve, studies
-from bpsearch.cli.console import say
+from bpsearch.cli.commands import models, report, results, serve, studies
 from bpsearch.model.errors import BPSearchError, InputError
+from bpsearch.terminal.console import say
 
 app = typer.Typer(
     help="Find the best small neural network for a table.",

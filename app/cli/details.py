@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from bpsearch.cli.console import print_line, print_table
 from bpsearch.model.model import Model
 from bpsearch.model.phrases import abridged, counted
+from bpsearch.terminal.console import print_line, print_table
 from bpsearch.wording import blocks, cell, cells_like, layers, settings_in_effect, shape
 
 if TYPE_CHECKING:

@@ -2,9 +2,9 @@
 
 import shlex
 
-from bpsearch.cli.console import print_line, print_table
 from bpsearch.cli.details import print_trials
 from bpsearch.storage.database.results import Study
+from bpsearch.terminal.console import print_line, print_table
 from bpsearch.wording import ScoreRow, headline, remarks, score_rows
 
 _TRIALS_SHOWN = 20

@@ -172,14 +172,18 @@ class Study:
             "linear": self.findings.get("linear"),
         }
 
-    def model(self, pick: str = "best", trial: int | None = None) -> Model:
-        """A pick, or the network that stands for a trial."""
+    def model(self, pick: str | None = None, trial: int | None = None) -> Model:
+        """A pick, by default `best`, or the network that stands for a trial."""
         from bpsearch.storage.database.stored_models import StoredModels
 
+        if pick and trial is not None:
+            raise InputError("Give a pick or a trial, not both.")
         origin = {"study": self.name, "created": self._row["created"], "bpsearch": self.versions["bpsearch"]}
         with self._reading() as connection:
             models = StoredModels(connection, self._row["study_id"], self.problem, origin)
-            return models.of_pick(pick, self._picks(connection)) if trial is None else models.of_trial(index(trial))
+            if trial is not None:
+                return models.of_trial(index(trial))
+            return models.of_pick(pick or "best", self._picks(connection))
 
     @contextmanager
     def _reading(self) -> Iterator[sa.Connection]:

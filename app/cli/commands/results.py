@@ -8,12 +8,11 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from bpsearch.choice import pick_or_trial
 from bpsearch.cli.arguments import Json, Pick, Source, StudyName, TrialNumber, open_source, open_study
-from bpsearch.cli.console import print_json, print_line, print_table, say
 from bpsearch.model.errors import InputError
 from bpsearch.storage.exports.csv import csv_cell, csv_lines
 from bpsearch.storage.files import DEFAULT_DATABASE
+from bpsearch.terminal.console import print_json, print_line, print_table, say
 
 _TRIALS_SHOWN = 20
 Limit = Annotated[int | None, typer.Option("--limit", "-n", min=0, help="0 for all. Default: 20, or all as JSON.")]
@@ -70,11 +69,10 @@ def show(
             raise InputError(f"{source} holds one model, so --pick, --trial and --study do not apply.")
         model = read_model(Path(source))
         return print_json(describe_model(model)) if json else print_model(model)
-    pick, trial = pick_or_trial(pick, trial)
     with open_study(source, name) as study:
-        if trial is not None:
+        if trial is not None and not pick:
             return (print_json if json else print_trial)(study.trial(trial))
-        model = study.model(pick)
+        model = study.model(pick, trial)
         details = None if model.origin["trial"] is None else study.trial(model.origin["trial"])
     if json:
         return print_json(describe_model(model) | {"trial": details})

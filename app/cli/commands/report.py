@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from bpsearch.cli.arguments import Force, Source, StudyName, open_study
-from bpsearch.cli.console import print_line
 from bpsearch.model.errors import InputError
 from bpsearch.storage.files import check_replaceable, replacing
+from bpsearch.terminal.console import print_line
 
 _OUR_MARK = b'<meta name="generator" content="bpsearch'
 

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bpsearch.cli.arguments import CsvOutput, Force, Json, Pick, Source, StudyFile, StudyName, open_study
-from bpsearch.cli.console import print_json, print_line, print_table
 from bpsearch.cli.csv_output import csv_output
-from bpsearch.cli.progress import Progress, say_reading
 from bpsearch.cli.reading import FORM_OPTIONS, ROLE_OPTIONS, takes
 from bpsearch.model.errors import InputError
 from bpsearch.model.phrases import counted
 from bpsearch.signals import interrupt_deadline
 from bpsearch.storage.files import replacing
+from bpsearch.terminal.console import print_json, print_line, print_table
+from bpsearch.terminal.progress import Progress, say_reading
 from bpsearch.wording import reading_lines
 
 if TYPE_CHECKING:
@@ -125,7 +125,7 @@ def audit(study: StudyFile, output: CsvOutput = None, pick: Pick = None, force: 
         open_study(str(study), None) as stored,
         csv_output(output, force, study, *(t for t in tables if isinstance(t, Path))) as file,
     ):
-        write_predictions(file, audited_rows(settings, stored, pick or "best"))
+        write_predictions(file, audited_rows(settings, stored, pick))
 
 
 def delete(

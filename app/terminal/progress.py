@@ -11,9 +11,9 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 
-from bpsearch.cli.console import err, say
 from bpsearch.model.phrases import counted
 from bpsearch.search.running.observer import Observer
+from bpsearch.terminal.console import err, say
 from bpsearch.wording import cell, reading_lines, shape
 
 if TYPE_CHECKING:

@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
-from bpsearch.cli.console import print_line, say
 from bpsearch.model.errors import InputError
 from bpsearch.service.limits import Limits
 from bpsearch.storage.files import DEFAULT_DATABASE
+from bpsearch.terminal.console import print_line, say
 
 _WEB_STACK = ("fastapi", "python_multipart", "starlette", "uvicorn")
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}

@@ -5,12 +5,11 @@ from typing import Annotated, Any
 
 import typer
 
-from bpsearch.choice import pick_or_trial
 from bpsearch.cli.arguments import CsvOutput, Force, Json, Pick, Source, StudyName, TrialNumber, open_study
-from bpsearch.cli.console import print_json, print_line, say
 from bpsearch.cli.csv_output import csv_output
 from bpsearch.cli.reading import FORM_OPTIONS, flag, takes
 from bpsearch.model.phrases import counted
+from bpsearch.terminal.console import print_json, print_line, say
 from bpsearch.wording import cell, class_figures, interval
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="An exported .safetensors file.")]
@@ -31,7 +30,7 @@ def export(
     from bpsearch.storage.exports.formats import export_model
 
     with open_study(source, name) as study:
-        model = study.model(*pick_or_trial(pick, trial))
+        model = study.model(pick, trial)
     export_model(model, output, force)
     print_line(f"Wrote {output}: {size_of(model)}.")
 

@@ -1,12 +1,11 @@
-"""The Python API. Each function imports what it needs, so that predicting loads neither Optuna nor SQLAlchemy."""
+"""Trained models in Python. Predicting loads neither Optuna nor SQLAlchemy."""
 
 from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import closing, nullcontext, suppress
+from contextlib import suppress
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numba
@@ -14,67 +13,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch import predicting
-from bpsearch.choice import pick_or_trial
 from bpsearch.model.arrays import Floats
 from bpsearch.model.errors import InputError
 from bpsearch.model.inputs.schema import Task
 from bpsearch.model.model import Model
 from bpsearch.storage.exports.formats import export_model
 from bpsearch.storage.exports.model_file import model_from_bytes, model_to_bytes, read_model
-from bpsearch.storage.files import DEFAULT_DATABASE, expanded
+from bpsearch.storage.files import AnyPath, expanded
 from bpsearch.storage.tables import Source, read_features
 
 if TYPE_CHECKING:
-    from bpsearch.storage.database.results import Results, Study
-
-AnyPath = str | PathLike[str]
-
-
-def run(study: AnyPath | Mapping[str, Any], *, restart: bool = False, verbose: bool = False) -> Study:
-    """Runs or resumes a study, and returns its stored results.
-
-    `study` is a study file, or a mapping of the same shape, whose tables may be in memory. `restart` discards the
-    stored trials first. `verbose` shows progress on standard error. After a KeyboardInterrupt, the same call resumes.
-    """
-    from bpsearch.search.runner import run_study
-    from bpsearch.search.running.observer import Observer
-    from bpsearch.search.settings.loading import load_settings
-    from bpsearch.storage.database.results import Results
-
-    if not isinstance(study, str | PathLike | Mapping):
-        raise InputError(
-            f"Expected a study file or a mapping, got a {type(study).__name__}. "
-            'For a table, write run({"data": {"train": table, "target": "name"}}).'
-        )
-    settings = load_settings(study)
-    _refuse_ambiguous_target(settings.data.train, settings.data.target)
-    if verbose:
-        from bpsearch.cli.progress import Progress
-    with closing(Progress()) if verbose else nullcontext(Observer()) as observer:
-        run_study(settings, observer, restart=restart)
-    with Results(settings.database) as results:
-        stored = results.study(settings.name)
-    for warning in () if verbose else stored.problem.warnings:
-        warnings.warn(warning, stacklevel=2)
-    return stored
-
-
-def _refuse_ambiguous_target(table: Any, target: str | int) -> None:
-    """pandas labels unnamed columns from 0, while positions count from 1."""
-    labels = list(table.columns) if hasattr(table, "iloc") and table.ndim == 2 else []
-    if isinstance(target, int) and 0 < target <= len(labels) and target in labels and labels[target - 1] != target:
-        raise InputError(
-            f"data.target: {target} is a position, but also the label of another column. Count from the end: write "
-            f"{labels.index(target) - len(labels)} for that one, or {target - 1 - len(labels)} for the position.",
-            "data.target",
-        )
-
-
-def open_results(database: AnyPath = DEFAULT_DATABASE) -> Results:
-    """Opens a results database, given as a path or a URL, for reading. A study may be running in it."""
-    from bpsearch.storage.database.results import Results
-
-    return Results(database if isinstance(database, str) else Path(database))
+    from bpsearch.storage.database.results import Study
 
 
 def load(source: AnyPath | Study, pick: str | None = None, *, trial: int | None = None) -> Predictor:
@@ -87,7 +36,7 @@ def load(source: AnyPath | Study, pick: str | None = None, *, trial: int | None 
 
     if not isinstance(source, Study):
         raise InputError(f"Expected the path of a model file, or a Study, got a {type(source).__name__}.")
-    return Predictor(source.model(*pick_or_trial(pick, trial)))
+    return Predictor(source.model(pick, trial))
 
 
 class Predictor:

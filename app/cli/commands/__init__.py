@@ -1,0 +1,1 @@
+"""One function for each command, whose signature and docstring are its help."""
