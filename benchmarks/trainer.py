@@ -109,12 +109,12 @@ def textbook(path, repeats):
     table = np.loadtxt(path)
     x, y = table[:, :-1] / 100, table[:, -1].astype(int)
     recipe = {key: value for key, value in TEXTBOOK.standard.items() if key != "hidden_layers"}
-    settings = Hyperparameters(**recipe | {"units": (20,), "epochs": 20, "threshold": 0.0})
+    params = Hyperparameters(**recipe | {"units": (20,), "epochs": 20, "threshold": 0.0})
     options = {"activation": "logistic", "solver": "sgd", "momentum": 0, "learning_rate_init": 0.5, "shuffle": False}
     theirs = partial(peers.sklearn_networks, x, y, 1, hidden_layer_sizes=(20,), batch_size=1, max_iter=1)
-    ours = peers.bpsearch_networks(peers.training_set(x, y, 10), settings, 1)
+    ours = peers.bpsearch_networks(peers.training_set(x, y, 10), params, 1)
     times, _ = race({"ours": ours, "sklearn": theirs(**options)}, repeats)
-    step = times["ours"] / settings.epochs
+    step = times["ours"] / params.epochs
     print(f"\nTextbook 16-20-10: {step / len(x) * 1e9:.0f} ns a row, {times['sklearn'] / step:.0f}x scikit-learn")
 
 

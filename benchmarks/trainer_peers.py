@@ -69,10 +69,10 @@ def training_set(x, y, n_classes, scaling="none"):
     return TrainingSet(encoder, rows, head.n_outputs, head.classifies)
 
 
-def bpsearch_networks(data, settings, count):
+def bpsearch_networks(data, params, count):
     def run():
         rngs = map(np.random.default_rng, range(count))
-        trained = [train(data.initialise(settings, rng), settings, data.rows, data.rows.emptied(), rng) for rng in rngs]
+        trained = [train(data.initialise(params, rng), params, data.rows, data.rows.emptied(), rng) for rng in rngs]
         return np.mean([network.losses[-1, 0] for network in trained])
 
     return run
@@ -80,7 +80,7 @@ def bpsearch_networks(data, settings, count):
 
 def with_bpsearch(work):
     classifies = work.sizes[-1] > 1
-    settings = Hyperparameters(
+    params = Hyperparameters(
         units=work.sizes[1:-1],
         activation=work.activation,
         loss="log" if classifies else "squared",
@@ -90,7 +90,7 @@ def with_bpsearch(work):
         batch_size=work.batch,
         epochs=work.epochs,
     )
-    return bpsearch_networks(training_set(*work.data, work.sizes[-1] * classifies), settings, NETWORKS)
+    return bpsearch_networks(training_set(*work.data, work.sizes[-1] * classifies), params, NETWORKS)
 
 
 def sklearn_networks(x, y, count, **options):

@@ -63,7 +63,7 @@ class Architecture(Record):
     classifies: bool
 
     @property
-    def layout(self) -> "Layout":
+    def layout(self) -> "ParameterLayout":
         return _layout(self)
 
 
@@ -72,7 +72,7 @@ class Slot(NamedTuple):
     shape: tuple[int, ...]
 
 
-class Layout:
+class ParameterLayout:
     """Parameters lie in runs, one for each way of updating them: weights, biases, input scale, numbers' embeddings.
 
     The tables of categories and bags come last, from `runs[-1]`.
@@ -143,7 +143,7 @@ class Layout:
         return np.array(rows, LAYER), end
 
 
-_layout = lru_cache(256)(Layout)
+_layout = lru_cache(256)(ParameterLayout)
 
 
 def _aligned(size: int) -> int:

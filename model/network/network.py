@@ -11,7 +11,7 @@ from bpsearch.model.arrays import Floats, Rows
 from bpsearch.model.network.architecture import Architecture, zeros
 
 if TYPE_CHECKING:
-    from bpsearch.model.network.kernels.workspace import Workspace
+    from bpsearch.model.network.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,7 @@ class Network:
 
     @cached_property
     def _workspace(self) -> "Workspace":
-        from bpsearch.model.network.kernels.workspace import (
-            Workspace,  # Numba is slow to import, and an export needs none.
-        )
+        # Numba is slow to import, and an export needs none.
+        from bpsearch.model.network.workspace import Workspace
 
         return Workspace(self.architecture, self.knots)

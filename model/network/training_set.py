@@ -28,29 +28,29 @@ class TrainingSet:
     n_outputs: int
     classifies: bool
 
-    def architecture(self, settings: Hyperparameters) -> Architecture:
-        embedded = tuple(self._distinct) if settings.embedding == "piecewise" else ()
+    def architecture(self, params: Hyperparameters) -> Architecture:
+        embedded = tuple(self._distinct) if params.embedding == "piecewise" else ()
         return Architecture(
             n_numbers=self.encoder.n_numbers,
             embedded=embedded,
-            bins=settings.bins if embedded else 1,
+            bins=params.bins if embedded else 1,
             levels=tuple(levels.count for levels in self.encoder.categories),
-            embedding_width=math.ceil(settings.embedding_width / D_EMBEDDING) * D_EMBEDDING,
-            input_scale=settings.input_scale,
-            units=settings.units,
-            activation=settings.activation,
-            block=settings.block,
+            embedding_width=math.ceil(params.embedding_width / D_EMBEDDING) * D_EMBEDDING,
+            input_scale=params.input_scale,
+            units=params.units,
+            activation=params.activation,
+            block=params.block,
             n_outputs=self.n_outputs,
-            loss=settings.loss,
+            loss=params.loss,
             classifies=self.classifies,
         )
 
-    def epoch_work(self, settings: Hyperparameters) -> float:
-        return epoch_work(self.architecture(settings), len(self.rows.targets), settings.batch_size)
+    def epoch_work(self, params: Hyperparameters) -> float:
+        return epoch_work(self.architecture(params), len(self.rows.targets), params.batch_size)
 
-    def essence(self, settings: Hyperparameters) -> frozenset[tuple[str, Any]]:
+    def essence(self, params: Hyperparameters) -> frozenset[tuple[str, Any]]:
         """What has an effect on these rows, so that two ways of asking for one network compare equal."""
-        a = self.architecture(settings)
+        a = self.architecture(params)
         has_effect = {
             "embedding": a.embedded,
             "bins": a.embedded,
@@ -59,11 +59,11 @@ class TrainingSet:
             "label_smoothing": a.classifies,
             "scaling": a.n_numbers,
         }
-        stated = settings.in_effect() | {"batch_size": min(settings.batch_size, len(self.rows.targets))}
+        stated = params.in_effect() | {"batch_size": min(params.batch_size, len(self.rows.targets))}
         return frozenset((name, value) for name, value in stated.items() if has_effect.get(name, True))
 
-    def initialise(self, settings: Hyperparameters, rng: np.random.Generator) -> Network:
-        architecture, dtype = self.architecture(settings), self.rows.numbers.dtype
+    def initialise(self, params: Hyperparameters, rng: np.random.Generator) -> Network:
+        architecture, dtype = self.architecture(params), self.rows.numbers.dtype
         layout = architecture.layout
         parameters = zeros(layout.size, dtype)
         tensors = layout.tensors(parameters)
@@ -77,7 +77,7 @@ class TrainingSet:
                 tensor[...] = rng.normal(0, 0.3, tensor.shape)
             else:
                 d_in = tensors[name.replace("biases", "weights")].shape[1]
-                reach = settings.init_range or math.sqrt(3 / max(d_in, 1))
+                reach = params.init_range or math.sqrt(3 / max(d_in, 1))
                 tensor[...] = rng.uniform(-reach, reach, tensor.shape)
         return Network(architecture, parameters, self._knots(architecture))
 

@@ -42,15 +42,15 @@ def training_set(task, n=150, dtype=np.float64, seed=0):
     return TrainingSet(encoder, rows, head.n_outputs, head.classifies)
 
 
-def fit(data, settings, network=None, validation=None, seed=0, **options):
+def fit(data, params, network=None, validation=None, seed=0, **options):
     rng = np.random.default_rng(seed)
-    network = network or data.initialise(settings, rng)
-    return train(network, settings, data.rows, validation or data.rows.emptied(), rng, **options)
+    network = network or data.initialise(params, rng)
+    return train(network, params, data.rows, validation or data.rows.emptied(), rng, **options)
 
 
-def gradient(data, network, **settings):
+def gradient(data, network, **params):
     """One step of plain SGD on all the rows at a rate of 1 takes the gradient away from the parameters."""
-    stepped = fit(data, Hyperparameters(batch_size=1000, **ONE_STEP, **settings), network).network
+    stepped = fit(data, Hyperparameters(batch_size=1000, **ONE_STEP, **params), network).network
     moves = network.architecture.layout.tensors(network.parameters - stepped.parameters)
     return {name: move / rate_factor(name) for name, move in moves.items()}
 
@@ -76,9 +76,9 @@ def test_gradients_match_central_differences(task, loss, units):
     blocks = ["plain", "residual", "gated", "maxout"] if units else ["plain"]
     for activation, block, learned in product(naive.ACTIVATIONS, blocks, [False, True]):
         inputs = {"embedding": "piecewise", "bins": 5, "input_scale": True, "label_smoothing": 0.1} if learned else {}
-        settings = Hyperparameters(units=units, activation=activation, block=block, loss=loss, **inputs)
-        network = data.initialise(settings, np.random.default_rng(0))
-        a, smoothing = network.architecture, settings.label_smoothing
+        params = Hyperparameters(units=units, activation=activation, block=block, loss=loss, **inputs)
+        network = data.initialise(params, np.random.default_rng(0))
+        a, smoothing = network.architecture, params.label_smoothing
         assert "category1" in network.tensors()
         found = gradient(data, network, label_smoothing=smoothing)
         assert_matches_central_differences(network, found, lambda t, a=a, s=smoothing: naive.loss(a, t, data.rows, s))
@@ -108,13 +108,13 @@ def test_gradients_match_with_a_target_for_each_output(loss, classifies):
     assert trained.losses[0, 1] == pytest.approx(naive.loss(network.architecture, trained.network.tensors(), data.rows))
 
 
-def with_bags(data, **settings):
+def with_bags(data, **params):
     """The rows with two bags added, which have gaps, repeats and empty rows, and a random network for them."""
     rng, bags = np.random.default_rng(0), (Bag(levels=7, span=3), Bag(levels=900, span=5))
     words = np.hstack([rng.integers(bag.levels, size=(len(data.rows.codes), bag.span)) for bag in bags])
     words[rng.random(words.shape) < 0.4] = -1
     rows = data.rows._replace(codes=np.hstack([data.rows.codes, words], dtype=np.int32))
-    plain = data.initialise(Hyperparameters(**settings), rng)
+    plain = data.initialise(Hyperparameters(**params), rng)
     architecture = plain.architecture.model_copy(update={"bags": bags})
     network = Network(architecture, rng.normal(0, 0.3, architecture.layout.size), plain.knots)
     return replace(data, rows=rows), network
@@ -148,19 +148,19 @@ def test_a_vector_moves_only_at_the_steps_that_look_it_up():
     data, network = with_bags(training_set("multiclass"), units=(9,))
     data.rows.codes[:, 5:] = -1
     data.rows.codes[0, 5] = 17
-    settings = Hyperparameters(epochs=1, batch_size=10, shuffle=False, schedule="constant", learning_rate=0.01)
-    moves = fit(data, settings, network).network.tensors()["bag1"] - network.tensors()["bag1"]
+    params = Hyperparameters(epochs=1, batch_size=10, shuffle=False, schedule="constant", learning_rate=0.01)
+    moves = fit(data, params, network).network.tensors()["bag1"] - network.tensors()["bag1"]
     assert np.flatnonzero(moves.any(axis=1)).tolist() == [17]
     assert np.sqrt(np.mean(moves[17] ** 2)) == pytest.approx(0.03, rel=1e-4)
 
 
 def test_a_long_average_is_near_the_average_of_every_step():
     data, steps = training_set("regression"), 200
-    settings = Hyperparameters(loss="squared", batch_size=1000, epochs=steps, averaging=0.5, learning_rate=0.01)
-    plain, expected = settings.model_copy(update={"averaging": 0}), 0
+    params = Hyperparameters(loss="squared", batch_size=1000, epochs=steps, averaging=0.5, learning_rate=0.01)
+    plain, expected = params.model_copy(update={"averaging": 0}), 0
     for t in range(1, steps + 1):
         expected += (fit(data, plain, last_epoch=t).network.parameters - expected) / min(t, 100)
-    last, averaged = (fit(data, each).network.parameters for each in (plain, settings))
+    last, averaged = (fit(data, each).network.parameters for each in (plain, params))
     assert np.linalg.norm(averaged - expected) < 0.2 * np.linalg.norm(last - expected)
 
 
@@ -196,8 +196,8 @@ def test_the_textbook_recipe_meets_the_worked_example():
         return network
 
     def trained(rows, **changes):
-        settings = Hyperparameters(**recipe | changes)
-        return train(network_at(example["initial"]), settings, rows, rows.emptied(), np.random.default_rng(0))
+        params = Hyperparameters(**recipe | changes)
+        return train(network_at(example["initial"]), params, rows, rows.emptied(), np.random.default_rng(0))
 
     one_example, one_epoch = trained(Rows(*(array[:1] for array in rows)), epochs=1), trained(rows, epochs=1)
     for result, stage in [(one_example, "after_first_example"), (one_epoch, "after_epoch_1")]:
@@ -216,8 +216,8 @@ def test_the_textbook_recipe_meets_the_worked_example():
 def test_updates_follow_their_equations(optimiser, schedule):
     data, steps = training_set("multiclass"), 10
     rule = {"optimiser": optimiser, "schedule": schedule, "learning_rate": 0.05, "weight_decay": 0.3, "rate_decay": 0.8}
-    settings = Hyperparameters(units=(6,), input_scale=True, epochs=steps, batch_size=1000, averaging=0.4, **rule)
-    start = data.initialise(settings, np.random.default_rng(0))
+    params = Hyperparameters(units=(6,), input_scale=True, epochs=steps, batch_size=1000, averaging=0.4, **rule)
+    start = data.initialise(params, np.random.default_rng(0))
     network = Network(start.architecture, start.parameters.copy(), start.knots)
     state = {name: dict.fromkeys(("m", "v", "average"), 0) for name in network.tensors()}
     for t in range(1, steps + 1):
@@ -236,15 +236,15 @@ def test_updates_follow_their_equations(optimiser, schedule):
                 step = s["m"] = 0.9 * s["m"] + g
             p -= rate * (rate_factor(name) * step + 0.3 * p * name.endswith("weights"))
             s["average"] += (p - s["average"]) / min(t, 4)
-    for name, tensor in fit(data, settings, start).network.tensors().items():
+    for name, tensor in fit(data, params, start).network.tensors().items():
         np.testing.assert_allclose(tensor, state[name]["average"], atol=2e-3 if optimiser == "adamw" else 1e-12)
 
 
 def test_the_best_epoch_is_restored_and_patience_ends_the_run():
     data = training_set("regression", n=40, dtype=np.float32)
     noise = data.rows._replace(targets=data.rows.targets * np.float32(0.3))
-    settings = Hyperparameters(units=(32,), loss="squared", epochs=200, learning_rate=0.002, patience=0.1)
-    result = fit(data, settings, validation=noise)
+    params = Hyperparameters(units=(32,), loss="squared", epochs=200, learning_rate=0.002, patience=0.1)
+    result = fit(data, params, validation=noise)
     assert 1 < result.kept_epoch == result.losses[:, 1].argmin() + 1 == len(result.losses) - 20
     restored = naive.loss(result.network.architecture, result.network.tensors(), noise) / noise.weights.mean()
     assert restored == pytest.approx(result.losses[:, 1].min(), rel=1e-5)
@@ -253,9 +253,9 @@ def test_the_best_epoch_is_restored_and_patience_ends_the_run():
 @pytest.mark.parametrize("batch_size", [1, 7, 64, 5000])
 def test_any_batch_size_learns_and_a_seed_repeats(batch_size):
     data = training_set("binary", dtype=np.float32)
-    settings = Hyperparameters(units=(9,), epochs=60, batch_size=batch_size, learning_rate=0.03, dropout=0.05)
-    first, again, other = (fit(data, settings, seed=seed).network for seed in (0, 0, 1))
-    assert (first.outputs(data.rows).argmax(axis=1) == data.rows.targets).mean() > 0.9
+    params = Hyperparameters(units=(9,), epochs=60, batch_size=batch_size, learning_rate=0.03, dropout=0.05)
+    first, again, other = (fit(data, params, seed=seed).network for seed in (0, 0, 1))
+    assert (first.outputs(data.rows).argmax(axis=1) == data.rows.targets[:, 0]).mean() > 0.9
     assert np.array_equal(first.parameters, again.parameters)
     assert not np.array_equal(first.parameters, other.parameters)
 
@@ -263,9 +263,9 @@ def test_any_batch_size_learns_and_a_seed_repeats(batch_size):
 @pytest.mark.parametrize("activation", naive.ACTIVATIONS)
 @pytest.mark.parametrize(("task", "loss"), LOSSES)
 def test_divergence_is_seen(task, loss, activation):
-    settings = Hyperparameters(units=(8, 8), activation=activation, loss=loss, optimiser="sgd", learning_rate=1e30)
+    params = Hyperparameters(units=(8, 8), activation=activation, loss=loss, optimiser="sgd", learning_rate=1e30)
     with pytest.raises(Diverged, match="learning rate 1e\\+30"):
-        fit(training_set(task, dtype=np.float32), settings)
+        fit(training_set(task, dtype=np.float32), params)
 
 
 def test_a_request_to_stop_ends_training():
@@ -279,8 +279,8 @@ def test_float32_outputs_match_the_naive_pass_on_odd_shapes_and_in_any_batch():
     data, rng = training_set("multiclass", dtype=np.float32), np.random.default_rng(0)
     for activation, block, _ in product(naive.ACTIVATIONS, ["plain", "residual", "gated", "maxout"], range(3)):
         units = tuple(rng.integers(1, 80, rng.integers(0, 4)).tolist())
-        settings = Hyperparameters(units=units, activation=activation, block=block, embedding="piecewise", bins=7)
-        network = data.initialise(settings, rng)
+        params = Hyperparameters(units=units, activation=activation, block=block, embedding="piecewise", bins=7)
+        network = data.initialise(params, rng)
         outputs = network.outputs(data.rows)
         np.testing.assert_allclose(
             outputs, naive.outputs(network.architecture, network.tensors(), data.rows), atol=1e-5

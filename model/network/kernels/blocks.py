@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from bpsearch.model.arrays import Floats
-from bpsearch.model.network.kernels.functions import sigmoid, tanh
 from bpsearch.model.network.kernels.jit import inlined, kernel
 from bpsearch.model.network.kernels.matrices import view
 from bpsearch.model.network.kernels.records import GATED, MAXOUT, RELU, SIGMOID, TANH
 from bpsearch.model.network.kernels.simd import spans
+from bpsearch.model.network.kernels.simd.elementary import sigmoid, tanh
 
 
 @inlined

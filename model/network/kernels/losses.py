@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch.model.arrays import Floats, Rows
-from bpsearch.model.network.kernels.functions import exp, sigmoid
 from bpsearch.model.network.kernels.jit import inlined, stage
 from bpsearch.model.network.kernels.matrices import view
 from bpsearch.model.network.kernels.records import ABSOLUTE, LOG, SQUARED, Net
 from bpsearch.model.network.kernels.simd import spans
+from bpsearch.model.network.kernels.simd.elementary import exp, sigmoid
 
 
 @stage

@@ -18,7 +18,7 @@ from bpsearch.model.arrays import Floats
 from bpsearch.model.network.architecture import D_EMBEDDING
 from bpsearch.model.network.kernels.jit import inlined, kernel, stage
 from bpsearch.model.network.kernels.matrices import view
-from bpsearch.model.network.kernels.records import ADAMW, COSINE, EXPONENTIAL, Lookups, Plan, Update
+from bpsearch.model.network.kernels.records import ADAMW, COSINE, EXPONENTIAL, Course, Lookups, Update
 from bpsearch.model.network.kernels.simd import four_from, inverse_root, spans
 
 BETA2 = 0.95
@@ -29,11 +29,11 @@ _FEWEST_SAMPLES, _LONGEST_STRIDE = 16, 8
 
 
 @stage
-def rate_at(plan: Plan, epoch: int, progress: float) -> float:
+def rate_at(course: Course, epoch: int, progress: float) -> float:
     """`progress` is the share of all steps done at the middle of this one."""
-    if plan.schedule == COSINE:
-        return plan.rate * (1 + math.cos(math.pi * progress)) / 2
-    return plan.rate * plan.rate_decay**epoch if plan.schedule == EXPONENTIAL else plan.rate
+    if course.schedule == COSINE:
+        return course.rate * (1 + math.cos(math.pi * progress)) / 2
+    return course.rate * course.rate_decay**epoch if course.schedule == EXPONENTIAL else course.rate
 
 
 @stage

@@ -74,7 +74,9 @@ class Update(NamedTuple):
     average_steps: float
 
 
-class Plan(NamedTuple):
+class Course(NamedTuple):
+    """How a training goes through its rows, and when it ends."""
+
     batch_size: int
     capacity: int  # Rows that the scratch buffer holds.
     epochs: int
@@ -86,5 +88,5 @@ class Plan(NamedTuple):
     rate_decay: float
     guide: int  # The loss that picks the best epoch, or -1 to keep the last.
     patience: int
-    threshold: float  # Or -1 for none.
+    least_change: float  # A smaller change in the training loss ends the training. Or -1.
     stop: NDArray[np.bool_]  # Another thread may set this, to end the training within a batch.

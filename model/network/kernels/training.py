@@ -18,7 +18,7 @@ from bpsearch.model.network.kernels.optimisers import (
     update_tables,
 )
 from bpsearch.model.network.kernels.passes import backward, forward
-from bpsearch.model.network.kernels.records import Backward, Inputs, Net, Plan, Update
+from bpsearch.model.network.kernels.records import Backward, Course, Inputs, Net, Update
 
 Order = NDArray[np.intp]
 _MODULUS = 2**31 - 1
@@ -31,7 +31,7 @@ def run_epochs(
     inputs: Inputs,
     back: Backward,
     update: Update,
-    plan: Plan,
+    course: Course,
     parameters: Floats,
     train: Rows,
     validation: Rows,
@@ -48,24 +48,24 @@ def run_epochs(
     for i in range(order.shape[1]):
         order[0, i] = order[1, i] = i
     scored = update.average if len(update.average) else parameters
-    state, best, best_epoch = plan.seed, np.inf, 0
-    for epoch in range(plan.last_epoch + 1):
+    state, best, best_epoch = course.seed, np.inf, 0
+    for epoch in range(course.last_epoch + 1):
         if epoch > 0:
-            state = _shuffle(shuffled, state) if plan.shuffle else state
-            losses[epoch, 0], _ = _pass(net, inputs, back, update, plan, parameters, train, shuffled, epoch)
-        if plan.threshold >= 0:  # This rule needs the loss of the finished network, not one gathered along the way.
-            losses[epoch, 0], _ = _pass(net, inputs, back, update, plan, scored, train, in_order, _SCORE_ONLY)
+            state = _shuffle(shuffled, state) if course.shuffle else state
+            losses[epoch, 0], _ = _pass(net, inputs, back, update, course, parameters, train, shuffled, epoch)
+        if course.least_change >= 0:  # This needs the finished network's loss, not one gathered along the way.
+            losses[epoch, 0], _ = _pass(net, inputs, back, update, course, scored, train, in_order, _SCORE_ONLY)
         if epoch == 0:
             continue
-        losses[epoch, 1], guide = _pass(net, inputs, back, update, plan, scored, validation, in_order, _SCORE_ONLY)
-        if plan.stop[0] or not np.isfinite(losses[epoch, 0] + losses[epoch, 1]):
+        losses[epoch, 1], guide = _pass(net, inputs, back, update, course, scored, validation, in_order, _SCORE_ONLY)
+        if course.stop[0] or not np.isfinite(losses[epoch, 0] + losses[epoch, 1]):
             return epoch, best_epoch
         if guide <= best:
             best, best_epoch = guide, epoch
             copy(scored, kept)
-        if epoch - best_epoch >= plan.patience or abs(losses[epoch, 0] - losses[epoch - 1, 0]) < plan.threshold:
+        if epoch - best_epoch >= course.patience or abs(losses[epoch, 0] - losses[epoch - 1, 0]) < course.least_change:
             return epoch, best_epoch
-    return plan.last_epoch, best_epoch
+    return course.last_epoch, best_epoch
 
 
 @kernel
@@ -74,20 +74,20 @@ def _pass(
     inputs: Inputs,
     back: Backward,
     update: Update,
-    plan: Plan,
+    course: Course,
     parameters: Floats,
     rows: Rows,
     order: Order,
     epoch: int,
 ) -> tuple[float, float]:
     """Go through the rows once, and return their summed loss and guide. Epoch 0 only scores; the others learn."""
-    n_rows, size = len(rows.targets), plan.batch_size if epoch else plan.capacity
+    n_rows, size = len(rows.targets), course.batch_size if epoch else course.capacity
     n_batches = (n_rows + size - 1) // size
     learns_inputs = inputs.scale >= 0 or inputs.pieces < len(parameters)
     noise = back.noise[: len(back.noise) if epoch else 0]
     loss = guide = 0.0
     for i in range(n_batches):
-        if plan.stop[0]:
+        if course.stop[0]:
             break
         n, step = min(size, n_rows - i * size), max(epoch - 1, 0) * n_batches + i
         batch, y = view(order, i * size, (n,)), view(net.scratch, net.layers[-1].out, (n, net.layers[-1].d_out))
@@ -101,12 +101,12 @@ def _pass(
             backward(net, back, parameters, n, learns_inputs)
             if learns_inputs:
                 embed_backward(net, inputs, parameters, rows, batch, back.gradient)
-            rate = rate_at(plan, epoch - 1, (step + 0.5) / (plan.epochs * n_batches))
+            rate = rate_at(course, epoch - 1, (step + 0.5) / (course.epochs * n_batches))
             apply_gradient(update, parameters, back.gradient, rate)
             update_tables(update, inputs.lookups, n, parameters, back.gradient, rate)
             update_average(update, parameters, step)
-        elif plan.guide >= 0:
-            guide += total_loss(plan.guide, y, rows, batch)
+        elif course.guide >= 0:
+            guide += total_loss(course.guide, y, rows, batch)
     if epoch:
         average_tables(update, parameters, epoch, n_batches)
     return loss, guide

@@ -43,7 +43,7 @@ def output(process):
 def test_two_first_runs_at_once_leave_a_cache_that_any_change_of_the_kernels_ends(kernels):
     assert [output(process)[-1] for process in [start(kernels), start(kernels)]] == ["8.0", "8.0"]
     assert output(start(kernels)) == ["8.0"]
-    with (kernels / "functions.py").open("a") as file:
+    with (kernels / "blocks.py").open("a") as file:
         file.write("# An upgrade.\n")
     assert output(start(kernels)) == ["compiling", "8.0"]
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bpsearch.model.network.kernels.jit import inlined, specialised
-from bpsearch.model.network.kernels.simd import power_of_two
+from bpsearch.model.network.kernels.simd.arithmetic import power_of_two
 
 _LIMIT = 60  # Keeps results, and products of them, clear of overflow and of slow denormal numbers.
 _LOG2_E = 1 / math.log(2)
