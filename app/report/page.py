@@ -5,12 +5,10 @@ from functools import cache, partial
 from typing import Any
 
 import jinja2
-import sqlalchemy as sa
 
 from bpsearch import wording
 from bpsearch.model.phrases import counted
 from bpsearch.report import importance, model_charts, search_charts
-from bpsearch.storage.database import schema
 from bpsearch.storage.database.results import Row, Study
 
 _LEADING_TRIALS = 10
@@ -48,15 +46,11 @@ def render(study: Study) -> str:
 
 def _learning(study: Study, trial: int) -> Row:
     """The curves of a trial's networks, which of them stands for it, and the epoch at which that one was kept."""
-    s, t, n, c = schema.studies, schema.trials, schema.networks, schema.curves
-    select = sa.select(c, t.c.winner, n.c.kept_epoch).select_from(s.join(t).join(n).join(c))
-    select = select.where(s.c.name == study.name, t.c.trial == trial)
-    select = select.where((c.c.position < _MAX_CURVES) | (c.c.position == t.c.winner))
     curves: dict[int, list[Row]] = defaultdict(list)
-    with study.database.reading() as connection:
-        for row in connection.execute(select.order_by(c.c.position, c.c.epoch)).mappings():
-            curves[row["position"]].append(dict(row))
-    winner = row["winner"]
+    for point in study.curves(trial):
+        if point["position"] < _MAX_CURVES or point["position"] == point["winner"]:
+            curves[point["position"]].append(point)
+    winner = point["winner"]
     return {"curves": curves, "winner": winner, "kept_epoch": curves[winner][0]["kept_epoch"]}
 
 

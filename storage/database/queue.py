@@ -27,6 +27,10 @@ class Entry:
     created: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
     state: QueueState = "queued"
     reason: str | None = None
+    outline: dict[str, Any] | None = None
+    """How its tables were read when it was handed in, to show until it has run."""
+    shrink: dict[str, Any] | None = None
+    """The size and time of a shrinking, if this turn is for that and not for the search."""
 
 
 class Queue:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from operator import index, itemgetter
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 import sqlalchemy as sa
@@ -98,6 +98,7 @@ class Study:
         self._own = {"study_id": row["study_id"]}
         self.name: str = row["name"]
         self.state: str = row["state"]
+        self.created: str = row["created"]
         self.seconds: float = row["seconds"]
         self.settings: Row = row["settings"]
         self.identity: Row = row["identity"]
@@ -152,6 +153,21 @@ class Study:
             select = sa.select(*columns).filter_by(**own).order_by(schema.networks.c.position)
             return rows[0] | {"networks": _rows(connection, select)}
 
+    def curves(self, trial: int) -> list[Row]:
+        """A trial's learning curves, point by point. The network at position `winner` stands for the trial."""
+        t, n, c = schema.trials, schema.networks, schema.curves
+        select = sa.select(*c.c["position", "epoch", "train_loss", "validation_loss"], n.c.kept_epoch, t.c.winner)
+        select = select.select_from(t.join(n).join(c)).where(t.c.study_id == self._row["study_id"], t.c.trial == trial)
+        with self._reading() as connection:
+            return _rows(connection, select.order_by(c.c.position, c.c.epoch))
+
+    def table_name(self) -> str:
+        """The name of the training file, with no folder. An uploaded one has the name that it was sent under."""
+        name = PureWindowsPath(self.settings["data"]["train"]).name  # It knows both kinds of slash.
+        with self._reading() as connection:
+            uploads = connection.scalar(sa.select(schema.queue.c.uploads).filter_by(name=self.name)) or {}
+        return str(uploads.get(name, name))
+
     def picks(self) -> dict[str, Row]:
         with self._reading() as connection:
             return self._picks(connection)
@@ -178,7 +194,7 @@ class Study:
 
         if pick and trial is not None:
             raise InputError("Give a pick or a trial, not both.")
-        origin = {"study": self.name, "created": self._row["created"], "bpsearch": self.versions["bpsearch"]}
+        origin = {"study": self.name, "created": self.created, "bpsearch": self.versions["bpsearch"]}
         with self._reading() as connection:
             models = StoredModels(connection, self._row["study_id"], self.problem, origin)
             if trial is not None:

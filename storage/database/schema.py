@@ -111,7 +111,7 @@ queue = sa.Table(
     sa.Column("turn", sa.Integer, primary_key=True),
     sa.Column("name", sa.Text, nullable=False, unique=True),
     *_required(settings=sa.JSON, uploads=sa.JSON, created=sa.Text, state=sa.Text),
-    *_optional(reason=sa.Text),
+    *_optional(reason=sa.Text, outline=sa.JSON, shrink=sa.JSON),
 )
 
 VIEWS = {

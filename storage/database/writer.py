@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from bpsearch.model.inputs.encoder import Encoder
 from bpsearch.model.network.hyperparameters import Hyperparameters
-from bpsearch.model.study.pick import Pick
+from bpsearch.model.study.pick import NetworkKey, Pick
 from bpsearch.model.study.trial import NetworkScore, StudyState, TrainedNetwork, Trial, Weights
 from bpsearch.storage.database import schema
 from bpsearch.storage.database.connection import Database
@@ -20,6 +20,8 @@ from bpsearch.storage.database.stored_models import NetworkReader
 from bpsearch.storage.exports.model_file import model_to_bytes
 
 _TRIAL_FIELDS = ("state", "seed", "proposal", "n_parameters", "winner", "work", "elapsed", "reason")
+_BASELINES = ("baseline", "linear")
+"""Every other finding describes the pick `best`."""
 
 
 def find_study(database: Database, name: str) -> sa.RowMapping | None:
@@ -78,7 +80,7 @@ class StudyWriter:
                 connection.execute(schema.networks.insert(), [own | asdict(network.score) for network in networks])
                 connection.execute(schema.curves.insert(), curves)
             if picks is not None:
-                self._replace_picks(connection, picks)
+                self._replace_changed_picks(connection, picks)
             connection.execute(
                 schema.weights.delete().filter_by(**self._own).where(schema.weights.c.trial.not_in(kept))
             )
@@ -93,7 +95,8 @@ class StudyWriter:
     ) -> None:
         """Stores the final picks, each with its further columns from `figures`."""
         with self._database.writing() as connection:
-            self._replace_picks(connection, picks)
+            connection.execute(schema.picks.delete().filter_by(**self._own))
+            self._insert_picks(connection, picks)
             for name, columns in figures.items():
                 if columns:
                     connection.execute(schema.picks.update().filter_by(pick=name, **self._own).values(columns))
@@ -111,14 +114,24 @@ class StudyWriter:
             connection.execute(schema.encoders.insert(), own | {"encoder": encoder.model_dump()})
         return key
 
-    def _replace_picks(self, connection: sa.Connection, picks: Sequence[Pick]) -> None:
-        connection.execute(schema.picks.delete().filter_by(**self._own))
+    def _replace_changed_picks(self, connection: sa.Connection, picks: Sequence[Pick]) -> None:
+        """A pick of the same networks as before keeps its final model and test score, in case this run is killed."""
+        stored: dict[str, dict[NetworkKey, float]] = defaultdict(dict)
+        for row in self._rows(connection, schema.members):
+            stored[row["pick"]][row["trial"], row["position"]] = row["weight"]
+        changed = [pick for pick in picks if pick.sources != stored[pick.name]]
+        names = [pick.name for pick in changed]
+        connection.execute(schema.picks.delete().filter_by(**self._own).where(schema.picks.c.pick.in_(names)))
+        self._insert_picks(connection, changed)
+        if "best" in names and (findings := self._rows(connection, schema.studies).one()["findings"]):
+            self._update(connection, findings={key: findings[key] for key in _BASELINES if key in findings})
+
+    def _insert_picks(self, connection: sa.Connection, picks: Sequence[Pick]) -> None:
         for pick in picks:
             own = self._own | {"pick": pick.name}
             connection.execute(schema.picks.insert(), own | _pick_row(pick))
             members = [own | {"trial": t, "position": p, "weight": weight} for (t, p), weight in pick.sources.items()]
             connection.execute(schema.members.insert(), members)
-        self._update(connection, findings=None)
 
     def _update(self, connection: sa.Connection, **columns: Any) -> None:
         connection.execute(schema.studies.update().filter_by(**self._own).values(columns))

@@ -6,6 +6,10 @@ from samples import QUICK_SPACE, columns, run, write_csv, write_study
 
 from bpsearch.model.errors import InputError
 from bpsearch.search.identity import library_versions
+from bpsearch.search.runner import run_study
+from bpsearch.search.running.observer import Observer
+from bpsearch.search.settings.loading import load_settings
+from bpsearch.storage.database.results import Results
 
 TWO = {"trials": 2}
 
@@ -74,3 +78,31 @@ def test_one_changed_cell_needs_a_new_name_or_a_restart(moved):
     assert count_trials(moved / "results.db") == 2
     command(moved, "run", "study.toml", "--restart")
     assert record(moved / "results.db") == record(moved / "results.db", "new")
+
+
+def test_a_killed_run_leaves_the_scores_of_picks_that_it_did_not_change(moved, execute):
+    class Kill(Observer):
+        def stored(self, trial, picks):
+            raise SystemExit
+
+    def stored():
+        members = execute(moved / "results.db", "SELECT pick, trial, position, weight FROM bp_members")
+        with Results(moved / "results.db") as results:
+            study = results.study()
+            picks = {name: (row, [m for m in members if m[0] == name]) for name, row in study.picks().items()}
+        return picks, study.findings
+
+    fates = set()
+    for trials in range(3, 7):
+        before, findings = stored()
+        settings = load_settings(write_study(moved, search={"trials": trials}))
+        with pytest.raises(SystemExit):
+            run_study(settings, Kill())
+        after, kept = stored()
+        for name, (row, members) in after.items():
+            fates.add(same := members == before[name][1])
+            assert row == before[name][0] if same else row["test"] is None
+        assert kept["baseline"] == findings["baseline"]
+        assert ("errors" in kept) == (after["best"] == before["best"])
+        run_study(settings, Observer())
+    assert fates == {True, False}

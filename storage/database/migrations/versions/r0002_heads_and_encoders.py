@@ -13,6 +13,8 @@ def upgrade() -> None:
     _give_problems_heads()
     _name_encoders()
     op.execute("ALTER TABLE bp_picks RENAME COLUMN refit TO model")
+    for name in ("outline", "shrink"):
+        op.add_column("bp_queue", sa.Column(name, sa.JSON))
 
 
 def _give_problems_heads() -> None:
