@@ -1,6 +1,7 @@
 """A slow, obvious forward pass and loss, which share no code with the kernels."""
 
 import numpy as np
+from scipy.special import xlogy
 
 ACTIVATIONS = {
     "sigmoid": lambda z: 1 / (1 + np.exp(-z)),
@@ -40,13 +41,23 @@ def outputs(architecture, tensors, rows, masks=None):
         x = out
     if architecture.loss == "log":
         return np.exp(z[0]) / np.exp(z[0]).sum(axis=1, keepdims=True)
-    return ACTIVATIONS["sigmoid"](z[0]) if architecture.classifies else z[0]
+    if architecture.loss in ("poisson", "gamma", "tweedie"):
+        return np.exp(z[0])
+    return ACTIVATIONS["sigmoid"](z[0]) if architecture.classifies or architecture.loss == "logistic" else z[0]
 
 
 def loss(architecture, tensors, rows, smoothing=0.0, masks=None):
     y = outputs(architecture, tensors, rows, masks)
     t = rows.targets if rows.targets.shape == y.shape else rows.targets == np.arange(y.shape[1])
     if architecture.classifies:
-        t = t * (1 - smoothing) + smoothing / y.shape[1]
-    per_output = {"log": lambda: -t * np.log(y), "squared": lambda: (y - t) ** 2 / 2, "absolute": lambda: abs(y - t)}
-    return (per_output[architecture.loss]().sum(axis=1) * rows.weights).mean()
+        t = t * (1 - smoothing) + smoothing * np.average(t, axis=0, weights=rows.weights)
+    per_output = {
+        "log": lambda: -t * np.log(y),
+        "squared": lambda: (y - t) ** 2 / 2,
+        "absolute": lambda: abs(y - t),
+        "logistic": lambda: -t * np.log(y) - (1 - t) * np.log(1 - y),
+        "poisson": lambda: xlogy(t, t / y) - t + y,
+        "gamma": lambda: np.log(y / t) + t / y - 1,
+        "tweedie": lambda: 2 * (np.sqrt(y) - np.sqrt(t)) ** 2 / np.sqrt(y),  # At a power of 1.5.
+    }
+    return (np.nansum(per_output[architecture.loss](), axis=1) * rows.weights).mean()

@@ -9,7 +9,9 @@ from bpsearch.model.record import Record
 Activation = Literal["sigmoid", "tanh", "relu", "silu"]
 Block = Literal["plain", "residual", "gated", "maxout"]
 Scaling = Literal["robust", "standard", "max", "none"]
-Loss = Literal["log", "squared", "absolute"]
+Loss = Literal["log", "squared", "absolute", "logistic", "poisson", "gamma", "tweedie"]
+DEVIANCES: tuple[Loss, ...] = ("poisson", "gamma", "tweedie")
+"""The losses whose output unit is an exponential: a log link."""
 Optimiser = Literal["adamw", "sgd"]
 Schedule = Literal["constant", "exponential", "cosine"]
 
@@ -20,6 +22,7 @@ MAX_EMBEDDING_WIDTH = 256
 
 Units = Annotated[int, Field(ge=1, le=MAX_UNITS)]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
+Power = Annotated[float, Field(gt=1, lt=2)]
 Size = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
@@ -27,6 +30,7 @@ class Encoding(NamedTuple):
     """The settings that an encoder depends on. Trials that agree in them share their encoded rows."""
 
     scaling: Scaling = "robust"
+    log_link: bool = False
 
 
 class Hyperparameters(Record):
@@ -43,6 +47,8 @@ class Hyperparameters(Record):
     """Weights and biases start uniform within plus or minus this; 0 sizes the range to each layer's inputs."""
 
     loss: Loss = "log"
+    power: Power = 1.5
+    """Of the Tweedie loss: 1 would be the Poisson loss, and 2 the gamma loss."""
     label_smoothing: Fraction = 0.0
     dropout: Fraction = 0.0
     level_dropout: Fraction = 0.0
@@ -65,6 +71,10 @@ class Hyperparameters(Record):
     threshold: Size = 0.00001
 
     @property
+    def log_link(self) -> bool:
+        return self.loss in DEVIANCES
+
+    @property
     def encoding(self) -> Encoding:
         return Encoding(*(getattr(self, name) for name in Encoding._fields))
 
@@ -74,6 +84,7 @@ class Hyperparameters(Record):
             ("activation", "block", "dropout"): not self.units,
             ("activation",): self.block == "maxout",
             ("bins",): self.embedding == "none",
+            ("power",): self.loss != "tweedie",
             ("rate_decay",): self.schedule != "exponential",
             ("patience",): self.stopping != "validation",
             ("threshold",): self.stopping != "threshold",

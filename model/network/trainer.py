@@ -10,7 +10,7 @@ from bpsearch.model.arrays import Floats, Rows
 from bpsearch.model.network.architecture import ALIGNMENT, zeros
 from bpsearch.model.network.hyperparameters import Hyperparameters, Loss
 from bpsearch.model.network.kernels.passes import NOISE_WINDOWS
-from bpsearch.model.network.kernels.records import CODES, Backward, Course, Update
+from bpsearch.model.network.kernels.records import CODES, Backward, Course, Objective, Update
 from bpsearch.model.network.kernels.training import run_epochs
 from bpsearch.model.network.network import Network
 from bpsearch.model.network.workspace import CAPACITY, Workspace
@@ -52,7 +52,7 @@ def train(
         guide = "squared"  # Its outputs do not sum to 1, so the right class's alone says too little.
     stop, n = stop or Stop(), len(rows.targets)
     course = _course(params, n, guide if len(validation.targets) else None, last_epoch, rng, stop)
-    back, update, parameters = _state(network, params, course.batch_size, n, rng)
+    back, update, parameters = _state(network, params, _objective(network, params, rows), course.batch_size, n, rng)
     kept, losses = zeros(len(parameters), parameters.dtype), np.zeros((course.last_epoch + 1, 2))
     with np.errstate(all="ignore"):  # Uncompiled, NumPy would warn of the overflow that is reported below.
         epochs, kept_epoch = run_epochs(
@@ -95,8 +95,16 @@ def _course(
     )
 
 
+def _objective(network: Network, params: Hyperparameters, rows: Rows) -> Objective:
+    """Labels are smoothed towards the classes' shares. Smoothing towards equal shares would inflate a rare class."""
+    a = network.architecture
+    smoothing = params.label_smoothing if a.classifies else 0.0
+    floors = smoothing * rows.class_shares(a.n_outputs) if smoothing else np.zeros(a.n_outputs)
+    return Objective(1 - smoothing, floors.astype(network.parameters.dtype), params.power)
+
+
 def _state(
-    network: Network, params: Hyperparameters, batch_size: int, n: int, rng: np.random.Generator
+    network: Network, params: Hyperparameters, objective: Objective, batch_size: int, n: int, rng: np.random.Generator
 ) -> tuple[Backward, Update, Floats]:
     """The buffers of one training, and the parameters for it to change."""
     a, size, dtype = network.architecture, len(network.parameters), network.parameters.dtype
@@ -118,4 +126,4 @@ def _state(
         average=average if params.averaging else average[:0],
         average_steps=max(1.0, params.averaging * params.epochs * math.ceil(n / batch_size)),
     )
-    return Backward(gradient, transposed, noise, params.label_smoothing, params.level_dropout), update, parameters
+    return Backward(gradient, transposed, noise, objective, params.level_dropout), update, parameters

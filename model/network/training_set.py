@@ -79,6 +79,10 @@ class TrainingSet:
                 d_in = tensors[name.replace("biases", "weights")].shape[1]
                 reach = params.init_range or math.sqrt(3 / max(d_in, 1))
                 tensor[...] = rng.uniform(-reach, reach, tensor.shape)
+        if params.loss == "log" and not params.init_range:
+            # Starting from the classes' shares spares the many steps that a rare class's probability takes to fall.
+            shares = self.rows.class_shares(self.n_outputs) + 0.5 / len(self.rows.targets)
+            tensors[f"layer{len(params.units)}.biases"][...] = np.log(shares / shares.max())
         return Network(architecture, parameters, self._knots(architecture))
 
     def _knots(self, architecture: Architecture) -> Floats:

@@ -108,6 +108,21 @@ def test_gradients_match_with_a_target_for_each_output(loss, classifies):
     assert trained.losses[0, 1] == pytest.approx(naive.loss(network.architecture, trained.network.tensors(), data.rows))
 
 
+@pytest.mark.parametrize("width", [1, 3])
+@pytest.mark.parametrize("loss", ["squared", "absolute", "logistic", "poisson", "gamma", "tweedie"])
+def test_gradients_match_for_amounts_and_for_targets_that_some_rows_lack(loss, width):
+    data, rng = training_set("regression"), np.random.default_rng(0)
+    shape = len(data.rows.targets), width
+    targets = rng.gamma(2, size=shape) if loss == "gamma" else rng.integers(2 if loss == "logistic" else 4, size=shape)
+    targets = np.where((rng.random(shape) < 0.2) & (width > 1), np.nan, targets)
+    data = replace(data, rows=data.rows._replace(targets=targets), n_outputs=width)
+    network = data.initialise(Hyperparameters(units=(9,), activation="tanh", loss=loss), rng)
+    found = gradient(data, network)
+    assert_matches_central_differences(network, found, lambda t: naive.loss(network.architecture, t, data.rows))
+    trained = fit(data, Hyperparameters(loss=loss, epochs=1), network, validation=data.rows)
+    assert trained.losses[0, 1] == pytest.approx(naive.loss(network.architecture, trained.network.tensors(), data.rows))
+
+
 def with_bags(data, **params):
     """The rows with two bags added, which have gaps, repeats and empty rows, and a random network for them."""
     rng, bags = np.random.default_rng(0), (Bag(levels=7, span=3), Bag(levels=900, span=5))

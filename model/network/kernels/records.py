@@ -9,13 +9,14 @@ from bpsearch.model.arrays import Floats
 
 SIGMOID, TANH, RELU, SILU = range(4)
 PLAIN, RESIDUAL, GATED, MAXOUT = range(4)
-LOG, SQUARED, ABSOLUTE = range(3)
+LOG, SQUARED, ABSOLUTE, LOGISTIC, POISSON, GAMMA, TWEEDIE = range(7)
 ADAMW, SGD = range(2)
 CONSTANT, EXPONENTIAL, COSINE = range(3)
 CODES = {
     **{"sigmoid": SIGMOID, "tanh": TANH, "relu": RELU, "silu": SILU},
     **{"plain": PLAIN, "residual": RESIDUAL, "gated": GATED, "maxout": MAXOUT},
-    **{"log": LOG, "squared": SQUARED, "absolute": ABSOLUTE},
+    **{"log": LOG, "squared": SQUARED, "absolute": ABSOLUTE, "logistic": LOGISTIC},
+    **{"poisson": POISSON, "gamma": GAMMA, "tweedie": TWEEDIE},
     **{"adamw": ADAMW, "sgd": SGD},
     **{"constant": CONSTANT, "exponential": EXPONENTIAL, "cosine": COSINE},
 }
@@ -51,13 +52,21 @@ class Net(NamedTuple):
     scratch: Floats
 
 
+class Objective(NamedTuple):
+    """What the losses need beside the outputs and the targets."""
+
+    kept: float  # The part of a class target that label smoothing leaves,
+    floors: Floats  # and what it adds to each class.
+    power: float  # Of the Tweedie loss.
+
+
 class Backward(NamedTuple):
     """What only training needs."""
 
     gradient: Floats
     transposed: Floats
     noise: Floats  # A pool of dropout factors; empty for no dropout.
-    smoothing: float
+    objective: Objective
     level_dropout: float
 
 

@@ -95,9 +95,9 @@ def _pass(
             sum_rises(inputs, parameters)
         embed(net, inputs, parameters, rows, batch, back.level_dropout if epoch else 0.0, step)
         forward(net, parameters, n, noise, step)
-        loss += total_loss(net.loss, y, rows, batch)
+        loss += total_loss(net.loss, back.objective, y, rows, batch)
         if epoch:
-            output_deltas(net, back.smoothing, y, rows, batch, view(net.scratch, net.layers[-1].z, y.shape))
+            output_deltas(net, back.objective, y, rows, batch, view(net.scratch, net.layers[-1].z, y.shape))
             backward(net, back, parameters, n, learns_inputs)
             if learns_inputs:
                 embed_backward(net, inputs, parameters, rows, batch, back.gradient)
@@ -106,7 +106,7 @@ def _pass(
             update_tables(update, inputs.lookups, n, parameters, back.gradient, rate)
             update_average(update, parameters, step)
         elif course.guide >= 0:
-            guide += total_loss(course.guide, y, rows, batch)
+            guide += total_loss(course.guide, back.objective, y, rows, batch)
     if epoch:
         average_tables(update, parameters, epoch, n_batches)
     return loss, guide
