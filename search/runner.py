@@ -23,6 +23,7 @@ from bpsearch.search.running.job import JobRunner, load_kernels
 from bpsearch.search.running.ledger import Ledger
 from bpsearch.search.running.loop import search
 from bpsearch.search.running.observer import Observer
+from bpsearch.search.settings.edits import stated_keys
 from bpsearch.search.settings.keys import Settings
 from bpsearch.search.space.dashboard import for_dashboard
 from bpsearch.search.space.sampler import Sampler, quiet_optuna
@@ -58,6 +59,7 @@ def run_study(settings: Settings, observer: Observer, *, restart: bool = False, 
         stack.callback(_checkpoint, database, observer)
         mirror = stack.enter_context(closing(Mirror(database, settings.name, observer.note)))
         writer = _start_or_resume(study, database, mirror, observer, restart)
+        writer.record_stated(stated_keys(settings))
         run = _Run(study, writer, jobs, observer)
         convert = partial(for_dashboard, study.space)
         mirror.mend("maximize" if head.sign < 0 else "minimize", run.ledger.trials, convert)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bpsearch.model.errors import InputError
 from bpsearch.storage.files import read_study_file
 
 if TYPE_CHECKING:
@@ -32,7 +34,7 @@ def open_source(source: str) -> Iterator[tuple[Results, str | None]]:
 
     path, database, folder, name = Path(source), source, Path(), None
     if path.suffix.lower() == ".toml":
-        stated = read_study_file(path)  # Its other keys may be at fault, and the results can still be read.
+        stated = read_study_file(path)
         database, folder, name = stated["database"], path.parent, str(stated["name"]).strip()
     with Results(locate(database, folder)) as results:
         yield results, name
@@ -40,5 +42,26 @@ def open_source(source: str) -> Iterator[tuple[Results, str | None]]:
 
 @contextmanager
 def open_study(source: str, name: str | None) -> Iterator[Study]:
+    """A study file stands for the stored study only while it says what that was run with."""
     with open_source(source) as (results, own_name):
-        yield results.study(name or own_name)
+        study = results.study(name or own_name)
+        if study.name == own_name:
+            _refuse_edited(source, study)
+        yield study
+
+
+def _refuse_edited(path: str, study: Study) -> None:
+    from bpsearch.search.settings.edits import edits
+    from bpsearch.search.settings.loading import load_settings
+
+    try:
+        changes = list(edits(load_settings(path), study))
+    except InputError as error:
+        changes = str(error).splitlines()
+    if changes:
+        listed = "".join(f"\n  {change}" for change in changes)
+        raise InputError(
+            f"{path} does not describe the stored study {study.name!r}, which was run with other settings or data:"
+            f"{listed}\nFor results that match it, first do: bpsearch run {shlex.quote(path)}\n"
+            f"For the stored ones, put this in its place: {shlex.join([study.database.name, '--study', study.name])}"
+        )

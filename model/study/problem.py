@@ -21,6 +21,8 @@ class Problem(Record):
     """1 for a plain split."""
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
+    sorted_by_target: bool = False
+    """Whether the training rows come in long runs of one target, which misleads training that does not shuffle."""
 
     def describe(self) -> dict[str, Any]:
         """What `check --json` prints."""

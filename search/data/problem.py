@@ -1,8 +1,10 @@
 """Settles what a study aims for, from its settings and its data."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bpsearch.model.errors import InputError
 from bpsearch.model.heads import HEADS, Aims, Head
@@ -30,9 +32,17 @@ def settle_problem(settings: Settings, dataset: Dataset) -> Problem:
         split=dataset.description,
         sizes={"train": len(train), "validation": len(validation), "test": len(dataset.test)},
         folds=len(dataset.validation.folds),
+        sorted_by_target=_comes_in_runs(train.truth.targets),
         notes=(*dataset.notes, *count_repeats(dataset), *_absent_classes(dataset)),
         warnings=tuple(find_leaks(table.schema, table.features.take(seen), table.targets[seen])),
     )
+
+
+def _comes_in_runs(targets: NDArray[Any]) -> bool:
+    """Whether the first target changes from one row to the next far less often than it would in a random order."""
+    first = targets.reshape(len(targets), -1)[:, 0]
+    shares = np.unique(first, return_counts=True)[1] / len(first)
+    return bool(np.mean(first[1:] != first[:-1]) < (1 - shares @ shares) / 4)
 
 
 def _head(settings: Settings, dataset: Dataset) -> Head:

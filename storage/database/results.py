@@ -101,6 +101,8 @@ class Study:
         self.created: str = row["created"]
         self.seconds: float = row["seconds"]
         self.settings: Row = row["settings"]
+        self.stated: Row = row["stated"] or {}
+        """By study key, the settings that its last run was given."""
         self.identity: Row = row["identity"]
         self.versions: Row = row["versions"]
         self.findings: Row = row["findings"] or {}

@@ -31,6 +31,7 @@ studies = sa.Table(
     sa.Column("name", sa.Text, nullable=False, unique=True),
     *_required(created=sa.Text, state=sa.Text, seconds=sa.Double),
     *_required(settings=sa.JSON, identity=sa.JSON, versions=sa.JSON, problem=sa.JSON),
+    *_optional(stated=sa.JSON),  # What the last run was given, to notice a study file that has been edited since.
     *_optional(findings=sa.JSON),
     sqlite_autoincrement=True,  # A reader that holds a deleted study's id must never reach another study by it.
 )

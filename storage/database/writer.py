@@ -102,6 +102,10 @@ class StudyWriter:
                     connection.execute(schema.picks.update().filter_by(pick=name, **self._own).values(columns))
             self._update(connection, findings=findings)
 
+    def record_stated(self, stated: Mapping[str, Any]) -> None:
+        with self._database.writing() as connection:
+            self._update(connection, stated=stated)
+
     def mark(self, state: StudyState, **columns: Any) -> None:
         with self._database.writing() as connection:
             self._update(connection, state=state, **columns)

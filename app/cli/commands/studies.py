@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bpsearch.cli.arguments import CsvOutput, Force, Json, Pick, Source, StudyFile, StudyName, open_study
+from bpsearch.cli.arguments import CsvOutput, Force, Json, Pick, Source, StudyFile, StudyName, open_source
 from bpsearch.cli.csv_output import csv_output
 from bpsearch.cli.reading import FORM_OPTIONS, ROLE_OPTIONS, takes
 from bpsearch.model.errors import InputError
@@ -117,15 +117,16 @@ def audit(study: StudyFile, output: CsvOutput = None, pick: Pick = None, force: 
     """Write the test rows with a pick's predictions, as CSV."""
     from bpsearch.predicting import audited_rows
     from bpsearch.search.settings.loading import TABLE_KEYS, load_settings
+    from bpsearch.storage.database.results import Results
     from bpsearch.storage.exports.predictions import write_predictions
 
     settings = load_settings(study)
     tables = [getattr(settings.data, key) for key in TABLE_KEYS]
     with (
-        open_study(str(study), None) as stored,
+        Results(settings.database) as results,
         csv_output(output, force, study, *(t for t in tables if isinstance(t, Path))) as file,
     ):
-        write_predictions(file, audited_rows(settings, stored, pick))
+        write_predictions(file, audited_rows(settings, results.study(settings.name), pick))
 
 
 def delete(
@@ -136,7 +137,8 @@ def delete(
     """Remove a study, with its trials and models."""
     from bpsearch.storage.database.removal import remove_study
 
-    with open_study(source, name) as study:
+    with open_source(source) as (results, own_name):
+        study = results.study(name or own_name)
         what = f"study {study.name!r} and its {counted(study.summary()['trials'], 'trial')}"
         if not yes:
             print(f"Delete {what}? This cannot be undone. [y/N] ", end="", file=sys.stderr, flush=True)

@@ -23,8 +23,10 @@ def migrate(connection: sa.Connection, revision: str | None) -> None:
                 connection.exec_driver_sql("ALTER TABLE bp_trials ALTER units TYPE jsonb")
             command.stamp(config, "head")
         else:
-            for name in VIEWS:
-                connection.exec_driver_sql(f"DROP VIEW {name}")
             command.upgrade(config, "head")
     for name, select in VIEWS.items():
-        connection.exec_driver_sql(f"CREATE VIEW {name} AS {select}")
+        if connection.dialect.name == "postgresql":  # Dropping a view would lose its grants, and the views built on it.
+            connection.exec_driver_sql(f"CREATE OR REPLACE VIEW {name} AS {select}")
+        else:
+            connection.exec_driver_sql(f"DROP VIEW IF EXISTS {name}")
+            connection.exec_driver_sql(f"CREATE VIEW {name} AS {select}")

@@ -274,3 +274,52 @@ for arguments in sys.argv[1:]:
 )
 def test_the_numbers_of_a_column_have_the_same_decimals(values, texts):
     assert " ".join(map(cells_like(values), values)) == texts
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "difference"),
+    [
+        ("study.toml", '["id"]', '["id", "a"]', 'data.ignore: was ["id"], is now ["id", "a"]'),
+        ("study.toml", 'metric = "f1"', "", 'search.metric: was "f1", is now not set'),
+        ("study.toml", "epochs = 8", "epochs = 9", "space.epochs: was 8, is now 9"),
+        ("study.toml", '"table.csv"', '"other.csv"', 'data.train: was "table.csv", is now "other.csv"'),
+        ("study.toml", "ignore", "ignor", "data.ignor is not a known key"),
+        ("table.csv", "red", "blue", 'data.train: the contents of "table.csv" have changed'),
+    ],
+)
+def test_an_edited_study_hands_over_no_old_result(command, tmp_path, file, old, new, difference):
+    edit(tmp_path / file, old, new)
+    for verb, *options in (
+        ("export", "-o", "new.safetensors"),
+        ("report", "-o", "new.html"),
+        ("show",),
+        ("leaderboard",),
+    ):
+        refusal = command(verb, "study.toml", *options, code=2).err
+        assert difference in refusal
+    assert not list(tmp_path.glob("new.*"))
+    command("export", *refusal.split()[-3:], "-o", "new.safetensors")
+    assert (tmp_path / "new.safetensors").read_bytes() == (tmp_path / "m.safetensors").read_bytes()
+    command("delete", "study.toml", "--yes")
+
+
+def test_an_edit_that_changes_no_model_is_let_through(command, tmp_path):
+    (tmp_path / "validation.csv").unlink()
+    (tmp_path / "table.csv").rename(tmp_path / "renamed.csv")
+    inferred = 'task = "classification"\nnumeric = ["a", "b"]\ntest = 0.15'
+    edit(tmp_path / "study.toml", '"table.csv"', f'"renamed.csv"\n{inferred}')
+    edit(tmp_path / "study.toml", "trials = 6", 'time = "5m"')
+    command("export", "study.toml", "-o", "new.safetensors")
+    assert (tmp_path / "new.safetensors").read_bytes() == (tmp_path / "m.safetensors").read_bytes()
+
+
+def test_a_run_brings_the_stored_study_in_line_with_its_file(command, tmp_path):
+    edit(tmp_path / "study.toml", "[search]", "[search]\ntolerance = 0.5")
+    assert "search.tolerance" in command("show", "study.toml", code=2).err
+    command("run", "study.toml")
+    command("show", "study.toml")

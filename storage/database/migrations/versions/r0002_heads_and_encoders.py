@@ -1,5 +1,7 @@
 """A problem has a head, each network names its encoder, and a pick's own model is not only a refit."""
 
+from pathlib import Path
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -8,10 +10,13 @@ from bpsearch.storage.exports.model_file import head_from_format_1
 revision = "0002"
 down_revision = "0001"
 
+_DEFAULTS = {"test": 0.15, "split_seed": 0, "networks": 5, "sampler": "tpe", "window": 4, "seed": 0, "recipe": "modern"}
+
 
 def upgrade() -> None:
     _give_problems_heads()
     _name_encoders()
+    _record_stated_keys()
     op.execute("ALTER TABLE bp_picks RENAME COLUMN refit TO model")
     for name in ("outline", "shrink"):
         op.add_column("bp_queue", sa.Column(name, sa.JSON))
@@ -46,3 +51,21 @@ def _name_encoders() -> None:
         UPDATE bp_weights SET encoder_key = (
             SELECT n.fold || ' ' || ({scaling}) FROM bp_networks n JOIN bp_trials t USING (study_id, trial)
             WHERE (n.study_id, n.trial, n.position) = (bp_weights.study_id, bp_weights.trial, bp_weights.position))""")
+
+
+def _record_stated_keys() -> None:
+    """The first format kept every key's value, so the stated ones are those that depart from its defaults."""
+    op.add_column("bp_studies", sa.Column("stated", sa.JSON))
+    studies = sa.table(
+        "bp_studies", sa.column("study_id"), sa.column("settings", sa.JSON), sa.column("stated", sa.JSON)
+    )
+    for study_id, settings, _ in op.get_bind().execute(studies.select()).all():
+        top = {key: settings[key] for key in ("seed", "recipe")}
+        stated = {}
+        for prefix, section in {"": top, "data.": settings["data"], "search.": settings["search"]}.items():
+            for key, value in section.items():
+                if key in ("train", "validation", "test") and isinstance(value, str) and value != "folds":
+                    stated[prefix + key] = {"file": Path(value).name}
+                elif key not in ("trials", "time", "workers") and value not in ([], _DEFAULTS.get(key)):
+                    stated[prefix + key] = value
+        op.get_bind().execute(studies.update().filter_by(study_id=study_id).values(stated=stated))
