@@ -10,12 +10,14 @@ import time
 
 import httpx
 import psutil
+import pytest
 from samples import QUICK_SPACE, columns
 
 TOKEN = "a-token-for-tests"
 PATIENCE = 300
 """Seconds to wait for anything. It only ends a test that has hung."""
 ENDLESS = {"trials": 1_000_000}
+ON_BOTH_ENGINES = pytest.mark.parametrize("service", ["sqlite", "postgresql"], indirect=True)
 
 
 def table_bytes(table=None):
@@ -42,12 +44,12 @@ def has_ended(process):
 class Service(httpx.Client):
     """The process, and a client of its API."""
 
-    def __init__(self, folder, *options, token=TOKEN):
-        self.folder = folder
+    def __init__(self, folder, *options, database="results.db", token=TOKEN):
+        self.folder, self.database = folder, database
         self.process = subprocess.Popen(
-            [sys.executable, "-m", "bpsearch", "serve", "--port", "0", *map(str, options)],
+            [sys.executable, "-m", "bpsearch", "serve", database, "--port", "0", *map(str, options)],
             cwd=folder,
-            env=os.environ | {"BPSEARCH_TOKEN": token},
+            env=os.environ | {"BPSEARCH_TOKEN": token, "XDG_DATA_HOME": str(folder)},
             stdout=subprocess.PIPE,
             text=True,
         )
@@ -97,4 +99,4 @@ class Service(httpx.Client):
         return [worker for child in psutil.Process(self.process.pid).children() for worker in child.children()]
 
     def uploads(self):
-        return sorted((self.folder / "results.db-uploads").iterdir())
+        return sorted(path for path in self.folder.glob("**/*-uploads/**/*") if path.is_file())

@@ -1,5 +1,6 @@
 """The HTTP service: a queue of uploaded studies, an API over the results database, and one page.
 
-A request passes the `gate`, and `api` hands it to the `catalogue` (which reads) or the `desk` (which changes things).
-The `scheduler` runs each queued study in a `child` process.
+A request passes the `gate` to one of the `routes`. They read studies from the `catalogue`, change them through their
+`lifecycle`, and hand uploaded tables to the `reader`. The `scheduler` works through the queue. Whatever opens an
+uploaded table is one of the `tasks`, and runs in a `child` process.
 """

@@ -5,12 +5,13 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 from functools import lru_cache
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, Field
 
 from bpsearch.model.errors import did_you_mean
 from bpsearch.model.model import Model
+from bpsearch.report.answer import recommended_pick
 from bpsearch.service.limits import Refusal
 from bpsearch.storage.database.queue import Entry, Queue
 from bpsearch.storage.database.results import Results, Row, Study
@@ -36,8 +37,39 @@ class Status(BaseModel):
     test: float | None = None
 
 
+class Outline(BaseModel):
+    """How a study's data is read and split."""
+
+    rows: int
+    targets: list[str]
+    task: str
+    ignored: list[str]
+    split: str
+    sizes: dict[str, int]
+    folds: int
+    warnings: list[str]
+
+    @classmethod
+    def of(cls, reading: Row) -> Self:
+        """From what `check` answers."""
+
+        def named(role: str) -> list[str]:
+            return [column["name"] for column in reading["columns"] if column["role"] == role]
+
+        return cls.model_validate(reading | {"targets": named("target"), "ignored": named("ignored")})
+
+
+class Budget(BaseModel):
+    trials: int | None
+    time: float | None = Field(description="In seconds.")
+
+
 class Details(Status):
-    picks: dict[str, Row]
+    table: str = Field(description="The training file's name.")
+    data: Outline | None = None
+    budget: Budget
+    picks: dict[str, Row] = {}
+    recommended: str | None = Field(None, description="The pick with the best validation score.")
 
 
 class Catalogue:
@@ -59,11 +91,7 @@ class Catalogue:
         return statuses[name]
 
     def details(self, name: str) -> Details:
-        def read() -> Details:
-            status = self.status(name)
-            return Details(**dict(status), picks=self.study(name).picks() if status.trials else {})
-
-        return self._recent(("details", name), read)
+        return self._recent(("details", name), lambda: self._read_details(name))
 
     def leaderboard(self, name: str) -> list[Row]:
         return self._recent(
@@ -92,12 +120,41 @@ class Catalogue:
             reading: T = readings[key]
             return reading
 
+    def _entries(self) -> dict[str, Entry]:
+        return self._recent("entries", self._queue.entries)
+
+    def _read_details(self, name: str) -> Details:
+        """What was submitted holds over what was run: its budget is the newer, and it knows its tables' names."""
+        status, entry = self.status(name), self._entries().get(name)
+        facts = dict(status)
+        if status.trials or not entry:
+            facts |= _as_run(self._results.study(name))
+        if entry:
+            facts |= _as_submitted(entry)
+        return Details(**facts)
+
     def _read_statuses(self) -> dict[str, Status]:
-        entries = self._queue.entries()  # Read first, so that a study that shows as finished has its last results.
+        entries = self._entries()  # Read first, so that a study that shows as finished has its last results.
         rows = {row["study"]: row for row in self._results.studies()}
         for name, entry in entries.items():
             rows[name] = _with_entry(rows.get(name, {"study": name}), entry)
         return {row["study"]: Status(**row) for row in sorted(rows.values(), key=lambda row: row["created"])}
+
+
+def _as_run(study: Study) -> Row:
+    picks = study.picks()
+    return {
+        "table": study.table_name(),
+        "data": Outline.of(study.problem.describe()),
+        "budget": study.settings["search"],
+        "picks": picks,
+        "recommended": recommended_pick(picks, study.problem.head.sign) if picks else None,
+    }
+
+
+def _as_submitted(entry: Entry) -> Row:
+    facts = {"table": entry.uploads[entry.settings["data"]["train"]], "budget": entry.settings["search"]}
+    return facts | ({"data": entry.outline} if entry.outline else {})
 
 
 def _with_entry(row: Row, entry: Entry) -> Row:

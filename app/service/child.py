@@ -19,6 +19,7 @@ from bpsearch.model.errors import BPSearchError
 T = TypeVar("T")
 
 _STOP_SECONDS = 10
+_REPEAT_SECONDS = 0.05
 
 if sys.platform == "win32":
     _context, _LOW_PRIORITY = multiprocessing.get_context("spawn"), psutil.BELOW_NORMAL_PRIORITY_CLASS
@@ -84,6 +85,7 @@ def _answer(function: Callable[[], Any], sender: Connection) -> None:
         interrupted = True
         raise KeyboardInterrupt
 
+    sys.unraisablehook = _repeat_lost_interrupt
     try:
         signal.signal(signal.SIGTERM, interrupt)
         answer = function()
@@ -97,6 +99,14 @@ def _answer(function: Callable[[], Any], sender: Connection) -> None:
             answer = Crashed(f"It failed with {type(error).__name__}. The service's log has the details.")
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     sender.send(answer)
+
+
+def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops an exception that is raised in a callback from C, of which Numba has many while it loads."""
+    if lost.exc_type is KeyboardInterrupt:
+        threading.Timer(_REPEAT_SECONDS, signal.raise_signal, [signal.SIGTERM]).start()
+    else:
+        sys.__unraisablehook__(lost)
 
 
 def _give_way() -> None:

@@ -15,7 +15,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from bpsearch.model.errors import BPSearchError
-from bpsearch.service.desk import Desk
+from bpsearch.service.lifecycle import Lifecycle
 from bpsearch.service.limits import Refusal
 from bpsearch.service.submission import check_search
 
@@ -32,7 +32,7 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-store",
 }
-_UPLOADS = ("/api/studies", "/api/check", "/api/preview")
+_UPLOADS = re.compile(r"/api/(studies|check|preview|studies/.+/predictions)")
 _HEAD_BYTES = 200_000
 _ROW_START = re.compile(rb'[\[,]\s*\{\s*"')  # Within a JSON string, the quote would be escaped.
 
@@ -48,7 +48,7 @@ class Gate:
 
     app: ASGIApp
     token: str
-    desk: Desk
+    lifecycle: Lifecycle
     explain: Callable[[Exception], Response]
     """The application's own handlers are inside the gate, and so never see what it raises."""
 
@@ -70,8 +70,9 @@ class Gate:
         scheme, _, token = headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not secrets.compare_digest(token.encode("latin-1"), self.token.encode()):
             raise Refusal(401, "Send the service's token, as the header Authorization: Bearer TOKEN.")
-        limits, size, rows, head = self.desk.limits, 0, 0, bytearray()
-        megabytes, key = (limits.upload_mb, "data.train") if path in _UPLOADS else (limits.json_mb, None)
+        limits, size, rows, head = self.lifecycle.limits, 0, 0, bytearray()
+        is_upload = _UPLOADS.fullmatch(path)
+        megabytes, key = (limits.upload_mb, "data.train") if is_upload else (limits.json_mb, None)
 
         def check_size(count: int) -> None:
             if count > megabytes * 1_000_000:
@@ -84,7 +85,7 @@ class Gate:
             check_size(size := size + len(body))
             if path.endswith("/predict"):
                 limits.check_rows(rows := rows + len(_ROW_START.findall(body)))
-            if path in _UPLOADS and len(head) < _HEAD_BYTES:
+            if is_upload and len(head) < _HEAD_BYTES:
                 head.extend(body[: _HEAD_BYTES - len(head)])
                 if len(head) == _HEAD_BYTES and (settings := _leading_settings(headers, bytes(head))):
                     check_search(settings, limits)
@@ -92,7 +93,7 @@ class Gate:
 
         check_size(int(headers.get("content-length", 0)))
         if (method, path) == ("POST", "/api/studies"):
-            await run_in_threadpool(self.desk.check_room)
+            await run_in_threadpool(self.lifecycle.check_room)
         return receive_within_limits
 
 

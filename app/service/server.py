@@ -1,5 +1,6 @@
 """Puts the service together, and serves it."""
 
+import mimetypes
 import shutil
 import socket
 from collections.abc import Callable, Iterator
@@ -19,16 +20,18 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from bpsearch.model.errors import BPSearchError, InputError
-from bpsearch.service.api import router
 from bpsearch.service.catalogue import Catalogue
-from bpsearch.service.desk import Desk
 from bpsearch.service.gate import Gate, error_response
+from bpsearch.service.lifecycle import Lifecycle
 from bpsearch.service.limits import Limits, Refusal
+from bpsearch.service.routes import router
 from bpsearch.storage.database.connection import Database
 from bpsearch.storage.database.queue import Queue
 from bpsearch.storage.database.results import Results
 
 STATIC = Path(__file__).parent / "static"
+_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+"""Windows' registry may call any of these plain text, which a browser would refuse to use."""
 
 
 def serve(url: sa.URL, host: str, port: int, token: str, limits: Limits, announce: Callable[[int], None]) -> None:
@@ -38,8 +41,8 @@ def serve(url: sa.URL, host: str, port: int, token: str, limits: Limits, announc
         database = stack.enter_context(Database(url, create=True))
         queue = Queue(database)
         stack.enter_context(queue.owned())
-        desk = stack.enter_context(closing(Desk(database, queue, limits)))
-        app = _create_app(desk, Catalogue(stack.enter_context(Results(url)), queue), token)
+        lifecycle = stack.enter_context(closing(Lifecycle(database, queue, limits)))
+        app = _create_app(lifecycle, Catalogue(stack.enter_context(Results(url)), queue), token)
         config = uvicorn.Config(
             app, ws="none", lifespan="off", log_level="warning", server_header=False, timeout_graceful_shutdown=5
         )
@@ -67,7 +70,7 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _create_app(desk: Desk, catalogue: Catalogue, token: str) -> FastAPI:
+def _create_app(lifecycle: Lifecycle, catalogue: Catalogue, token: str) -> FastAPI:
     async def handle(_: Request, error: Exception) -> Response:
         return explain(error)
 
@@ -86,7 +89,7 @@ def _create_app(desk: Desk, catalogue: Catalogue, token: str) -> FastAPI:
         if isinstance(error, OSError):
             return error_response(503, f"The service could not use its disk: {error.strerror}.")
         status = error.status if isinstance(error, Refusal) else 422 if isinstance(error, InputError) else 503
-        return error_response(status, desk.uploads.reword(str(error), {}), getattr(error, "key", None))
+        return error_response(status, lifecycle.uploads.reword(str(error), {}), getattr(error, "key", None))
 
     app = FastAPI(
         title="bpsearch",
@@ -98,9 +101,11 @@ def _create_app(desk: Desk, catalogue: Catalogue, token: str) -> FastAPI:
         exception_handlers=dict.fromkeys((BPSearchError, HTTPException, OSError, RequestValidationError), handle),
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.desk, app.state.catalogue = desk, catalogue
-    app.add_middleware(Gate, token, desk, explain)
+    app.state.lifecycle, app.state.catalogue = lifecycle, catalogue
+    app.add_middleware(Gate, token, lifecycle, explain)
     app.include_router(router, dependencies=[Depends(HTTPBearer())])  # For the document: the gate does the checking.
     app.add_api_route("/", lambda: FileResponse(STATIC / "index.html"), include_in_schema=False)
+    for suffix, media_type in _MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
     app.mount("/static", StaticFiles(directory=STATIC, follow_symlink=True))  # An editable install links its files.
     return app

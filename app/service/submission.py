@@ -11,9 +11,13 @@ from bpsearch.predicting import reading_options
 from bpsearch.search.settings.keys import FOLDS
 from bpsearch.search.settings.loading import TABLE_KEYS, load_settings
 from bpsearch.service.limits import Limits, Refusal
+from bpsearch.service.uploads import Upload
 from bpsearch.storage.database.queue import Entry
 from bpsearch.storage.machine import usable_cores
 from bpsearch.storage.tables.options import FORM_KEYS, ReadOptions
+
+_ANY_DATA = {"train": "table", "target": 1}
+"""Lets `[search]` be checked by itself."""
 
 
 def parse_settings(text: str, limits: Limits) -> dict[str, Any]:
@@ -31,8 +35,17 @@ def parse_settings(text: str, limits: Limits) -> dict[str, Any]:
 
 def check_search(text: str, limits: Limits) -> None:
     """Of the settings, `[search]` holds the limits and needs no table, so it can be judged before one arrives."""
-    search = parse_settings(text, limits).get("search", {})
-    within_limits({"data": {"train": "table", "target": 1}, "search": search}, limits)
+    within_limits({"data": _ANY_DATA, "search": parse_settings(text, limits).get("search", {})}, limits)
+
+
+def extended_time(used: float, more: str | float, limits: Limits) -> float:
+    """The total that lets a study, which has `used` some seconds, search for `more`."""
+    total = used + (load_settings({"data": _ANY_DATA, "search": {"time": more}}).search.time or 0)
+    if total > limits.seconds:
+        left = max(int(limits.seconds - used), 0)
+        message = f"This service allows a study {limits.seconds:,} s in all, and this one has {left:,} s left."
+        raise InputError(message, "more_time")
+    return total
 
 
 def file_form(stated: Mapping[str, Any]) -> ReadOptions:
@@ -40,8 +53,8 @@ def file_form(stated: Mapping[str, Any]) -> ReadOptions:
     return reading_options({key: data[key] for key in FORM_KEYS if key in data}, "data.{}".format)
 
 
-def make_entry(stated: dict[str, Any], tables: Mapping[str, tuple[str, str]], limits: Limits) -> Entry:
-    """`tables` has, for each key of `[data]` that came with a file, the file's stored name and its sender's."""
+def make_entry(stated: dict[str, Any], tables: Mapping[str, Upload], limits: Limits) -> Entry:
+    """`tables` is by key of `[data]`."""
     if "database" in stated:
         raise InputError("database is the service's to choose. Leave it out.", "database")
     data = stated.get("data", {})
@@ -49,11 +62,11 @@ def make_entry(stated: dict[str, Any], tables: Mapping[str, tuple[str, str]], li
         data = data | {
             key: _own_table(key, data.get(key), tables) for key in TABLE_KEYS if key in data or key in tables
         }
-    name = PurePosixPath(tables["train"][1].removesuffix(".gz")).stem or "study"
+    name = PurePosixPath(tables["train"].name.removesuffix(".gz")).stem or "study"
     settings = within_limits({"name": name} | stated | {"data": data}, limits)
     if "/" in settings["name"] or settings["name"] in (".", ".."):
         raise InputError("name is part of the study's address, so it cannot hold a slash or be only dots.", "name")
-    return Entry(settings["name"], settings, dict(tables.values()))
+    return Entry(settings["name"], settings, {table.stored: table.name for table in tables.values()})
 
 
 def within_limits(stated: dict[str, Any], limits: Limits) -> dict[str, Any]:
@@ -68,12 +81,11 @@ def within_limits(stated: dict[str, Any], limits: Limits) -> dict[str, Any]:
     return stated | {"name": settings.name, "search": search}
 
 
-def _own_table(key: str, stated: Any, tables: Mapping[str, tuple[str, str]]) -> Any:
-    if key in tables:
-        stored, sent_as = tables[key]
-        if stated in (None, sent_as):
-            return stored
-        advice = f"Leave it out, or give {sent_as!r}."
+def _own_table(key: str, stated: Any, tables: Mapping[str, Upload]) -> Any:
+    if table := tables.get(key):
+        if stated in (None, table.name):
+            return table.stored
+        advice = f"Leave it out, or give {table.name!r}."
     elif stated is None or isinstance(stated, int | float) or (key, stated) == ("validation", FOLDS):
         return stated
     else:

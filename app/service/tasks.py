@@ -2,8 +2,9 @@
 
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from bpsearch.predicting import predicted_rows
 from bpsearch.search.preparation import Preparation
 from bpsearch.search.runner import run_study
 from bpsearch.search.running.observer import Observer
@@ -11,12 +12,20 @@ from bpsearch.search.settings.keys import Settings
 from bpsearch.search.settings.loading import load_settings
 from bpsearch.storage.database.connection import Database
 from bpsearch.storage.database.locks import running
+from bpsearch.storage.exports.model_file import model_from_bytes
+from bpsearch.storage.exports.predictions import write_predictions
 from bpsearch.storage.tables import ReadOptions
 from bpsearch.storage.tables.cells import as_texts
 from bpsearch.storage.tables.layout import Expected
 from bpsearch.storage.tables.sources import open_grid
 
 PREVIEW_ROWS = 5
+
+
+class PredictionOrder(NamedTuple):
+    model_file: bytes
+    options: ReadOptions
+    keep: list[str]
 
 
 def preview(table: Path, options: ReadOptions) -> list[dict[str, Any]]:
@@ -29,6 +38,15 @@ def preview(table: Path, options: ReadOptions) -> list[dict[str, Any]]:
 
 def check(stated: dict[str, Any]) -> dict[str, Any]:
     return Preparation(load_settings(stated)).problem.describe()
+
+
+def predict(order: PredictionOrder, table: Path, output: Path) -> list[str]:
+    """Returns the notes on the reading."""
+    model = model_from_bytes(order.model_file, "The model")
+    notes: list[str] = []
+    with output.open("w", encoding="utf-8", newline="") as file:
+        write_predictions(file, predicted_rows(model, table, order.options, order.keep, notes))
+    return notes
 
 
 def run(stated: dict[str, Any]) -> None:

@@ -4,14 +4,16 @@ import os
 import re
 import secrets
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import quote
 
 import sqlalchemy as sa
 
-from bpsearch.model.errors import InputError
+from bpsearch.model.errors import BPSearchError, InputError
 from bpsearch.search.settings.loading import TABLE_KEYS
 from bpsearch.storage.database import schema
 from bpsearch.storage.database.connection import Database
@@ -19,6 +21,18 @@ from bpsearch.storage.files import expanded, replacing
 
 _STORED = re.compile(r"upload-[0-9a-f]{32}")
 _SCHEMA = f"SELECT relnamespace::regnamespace::text FROM pg_class WHERE oid = '{schema.queue.name}'::regclass"
+
+
+def _new_name() -> str:
+    return f"upload-{secrets.token_hex(16)}"
+
+
+@dataclass(frozen=True)
+class Upload:
+    name: str
+    """What its sender called it."""
+    content: BinaryIO
+    stored: str = field(default_factory=_new_name)
 
 
 def uploads_folder(url: sa.URL) -> Path:
@@ -47,13 +61,33 @@ class Uploads:
         except OSError as error:
             raise InputError(f"Cannot create {self.folder}: {error.strerror}.") from None
 
-    @staticmethod
-    def new_name() -> str:
-        return f"upload-{secrets.token_hex(16)}"
+    def path(self, upload: Upload) -> Path:
+        return self.folder / upload.stored
 
-    def store(self, stored: str, content: BinaryIO) -> None:
-        with replacing(self.folder / stored) as draft, draft.open("wb") as file:
-            shutil.copyfileobj(content, file)
+    @contextmanager
+    def holding(self, uploads: Collection[Upload], keep: bool = False) -> Iterator[None]:
+        """Stores the files for the block, and with `keep` for good if it succeeds."""
+        names, kept = {upload.stored: upload.name for upload in uploads}, False
+        try:
+            for upload in uploads:
+                with replacing(self.path(upload)) as draft, draft.open("wb") as file:
+                    shutil.copyfileobj(upload.content, file)
+            yield
+            kept = keep
+        except BPSearchError as error:
+            error.args = (self.reword(str(error), names),)
+            raise
+        finally:
+            self.remove(() if kept else names)
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A place for a file during the block. It is named like an upload, so `sweep` finds it after a kill."""
+        name = _new_name()
+        try:
+            yield self.folder / name
+        finally:
+            self.remove([name])
 
     def remove(self, names: Collection[str]) -> None:
         for stored in names:

@@ -4,18 +4,29 @@ from serving import Service
 SMALL_LIMITS = ("--max-upload", 1, "--max-queue", 3, "--max-rows", 50, "--max-time", 900)
 
 
-@pytest.fixture(scope="session")
-def _shared_service(tmp_path_factory):
-    with Service(tmp_path_factory.mktemp("service"), *SMALL_LIMITS, token="") as service:
+def _with_one_study(folder, database):
+    with Service(folder, *SMALL_LIMITS, database=database, token="") as service:
         service.submit("done")
         service.wait("done")
         yield service
 
 
+@pytest.fixture(scope="session")
+def _on_sqlite(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("service")
+    yield from _with_one_study(folder, str(folder / "results.db"))
+
+
+@pytest.fixture(scope="session")
+def _on_postgresql(tmp_path_factory, new_database):
+    yield from _with_one_study(tmp_path_factory.mktemp("service"), new_database())
+
+
 @pytest.fixture
-def service(_shared_service):
-    """Holds one finished study, "done". Whatever a test adds is deleted after it."""
-    yield _shared_service
-    for study in reversed(_shared_service.get("/studies").json()):
+def service(request):
+    """Holds one finished study, "done", and deletes whatever a test adds. On SQLite, unless `ON_BOTH_ENGINES`."""
+    service = request.getfixturevalue(f"_on_{getattr(request, 'param', 'sqlite')}")
+    yield service
+    for study in reversed(service.get("/studies").json()):
         if study["study"] != "done":
-            _shared_service.delete(f"/studies/{study['study']}").raise_for_status()
+            service.delete(f"/studies/{study['study']}").raise_for_status()

@@ -22,7 +22,7 @@ def test_generated_requests_find_no_server_error(service, mode, tmp_path, monkey
     service.wait("target")
     schema = schemathesis.openapi.from_dict(service.get("/openapi.json").json())
     operations = [result.ok() for result in schema.get_all_operations()]
-    assert len(operations) == 13
+    assert len(operations) == 15
     for operation in sorted(operations, key=lambda operation: operation.method == "delete"):
 
         @seeded

@@ -8,16 +8,17 @@ from tempfile import TemporaryDirectory
 
 import psutil
 from samples import run, write_study
-from serving import ENDLESS, PATIENCE, Service, has_ended, table_bytes, wait_for
+from serving import ENDLESS, ON_BOTH_ENGINES, PATIENCE, Service, has_ended, table_bytes, wait_for
 
-from bpsearch.service.desk import Desk, Upload
+from bpsearch.service.lifecycle import Lifecycle
 from bpsearch.service.limits import Limits
-from bpsearch.service.uploads import uploads_folder
+from bpsearch.service.uploads import Upload, uploads_folder
 from bpsearch.storage.database import schema
 from bpsearch.storage.database.connection import Database, locate
 from bpsearch.storage.database.queue import Queue
 
 
+@ON_BOTH_ENGINES
 def test_cancel_keeps_the_trials_and_resume_goes_on(service):
     service.submit("first", search=ENDLESS)
     service.submit("second")
@@ -38,6 +39,7 @@ def test_cancel_keeps_the_trials_and_resume_goes_on(service):
     assert kept.items() < service.scores("first").items()
 
 
+@ON_BOTH_ENGINES
 def test_a_killed_study_fails_alone(service):
     service.submit("victim", search=ENDLESS)
     service.submit("next")
@@ -81,8 +83,8 @@ def test_a_trial_that_outlasts_the_limit_is_stopped(tmp_path):
     stated = {"data": {"target": "y"}, "space": {"epochs": 100_000, "shapes": [[512, 512]]}, "recipe": "textbook"}
     with Database(locate(tmp_path / "results.db"), create=True) as database:
         queue = Queue(database)
-        with closing(Desk(database, queue, Limits(seconds=1, overtime=0))) as desk:
-            name = desk.submit(json.dumps(stated), {"train": Upload("slow.csv", io.BytesIO(table_bytes()))})
+        with closing(Lifecycle(database, queue, Limits(seconds=1, overtime=0))) as lifecycle:
+            name = lifecycle.submit(json.dumps(stated), {"train": Upload("slow.csv", io.BytesIO(table_bytes()))})
             wait_for(lambda: not queue.pending())
         entry = queue.entries()[name]
     assert (name, entry.state) == ("slow", "failed")
@@ -102,20 +104,10 @@ def test_a_servers_uploads_have_a_fixed_place(tmp_path, monkeypatch):
         assert uploads_folder(locate(f"postgresql://{url}")) == tmp_path / "bpsearch" / f"{name}-uploads"
 
 
-def test_on_postgresql_leaving_no_temporary_files(new_database, tmp_path, monkeypatch):
-    database = new_database()
+def test_it_leaves_no_temporary_files(tmp_path, monkeypatch):
     with TemporaryDirectory() as temporary:  # A socket's path must be short.
         monkeypatch.setenv("TMPDIR", temporary)
-        monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
-        with Service(tmp_path, database) as service:
-            service.submit("first", search=ENDLESS)
-            service.wait("first", "running", trials=1)
-            trials = service.post("/studies/first/cancel").json()["trials"]
-            service.post("/studies/first/resume", json={"trials": trials + 1}).raise_for_status()
-            assert service.wait("first")["trials"] == trials + 1
-            rows = [{"a": 3, "b": 30, "colour": "red", "town": "t1"}]
-            assert len(service.post("/studies/first/predict", json={"rows": rows}).json()["predictions"]) == 1
-            assert len(list(tmp_path.glob("bpsearch/*-uploads/public/upload-*"))) == 1
-            assert service.delete("/studies/first").status_code == 204
-            assert service.get("/studies").json() == list(tmp_path.glob("bpsearch/*-uploads/public/upload-*")) == []
-        assert not list(Path(temporary).glob("pymp-*"))
+        with Service(tmp_path) as service:
+            service.post("/preview", files={"train": ("table.csv", table_bytes())}).raise_for_status()
+            assert list(Path(temporary).glob("pymp-*"))
+        assert not list(Path(temporary).iterdir())

@@ -7,7 +7,7 @@ import sys
 import httpx
 import psutil
 import pytest
-from serving import ENDLESS, PATIENCE, table_bytes, wait_for
+from serving import ENDLESS, ON_BOTH_ENGINES, PATIENCE, table_bytes, wait_for
 
 from bpsearch.model.errors import InputError
 from bpsearch.service.limits import Limits
@@ -72,6 +72,7 @@ def test_a_study_names_only_its_own_uploads(service, tmp_path):
     assert list(tmp_path.iterdir()) == [secret]
 
 
+@ON_BOTH_ENGINES
 def test_an_upload_name_is_never_a_path(service, tmp_path):
     before = service.uploads()
     service.submit("escape", files={"train": (str(tmp_path / "escaped.csv"), table_bytes())})
@@ -85,6 +86,7 @@ def test_a_large_request_is_refused_before_it_ends(service):
     too_large = 413, "The request is over 1 MB, which is this service's limit."
     part = b'--x\r\nContent-Disposition: form-data; name="train"; filename="a.csv"\r\n\r\n'
     assert begin(service, "/studies", FORM | {"Content-Length": "1000001"}) == too_large
+    assert begin(service, "/studies/done/predictions", FORM | {"Content-Length": "1000001"}) == too_large
     assert begin(service, "/check", FORM, part + b"1" * 1_000_000) == too_large
     assert begin(service, "/studies/done/predict", JSON | {"Content-Length": "10000001"})[0] == 413
 
@@ -124,10 +126,11 @@ def test_time_is_limited(service):
     assert study["progress"] == pytest.approx(study["seconds"] / 900)
 
 
+@ON_BOTH_ENGINES
 def test_a_second_service_is_refused(service):
     for port, words in {0: "Another service is using", service.base_url.port: "Try another --port"}.items():
         with pytest.raises(InputError, match=words):
-            serve(locate(service.folder / "results.db"), "127.0.0.1", port, "token", Limits(), print)
+            serve(locate(service.database), "127.0.0.1", port, "token", Limits(), print)
 
 
 @pytest.mark.parametrize(("argument", "code", "words"), [("--help", 0, "--max-upload"), ("a.db", 2, '".[serve]"')])

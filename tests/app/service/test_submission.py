@@ -1,3 +1,4 @@
+import io
 import json
 
 import pytest
@@ -6,9 +7,10 @@ from bpsearch.model.errors import InputError
 from bpsearch.search.settings.keys import DataSettings, SearchSettings, Settings, SpaceSettings
 from bpsearch.service.limits import Limits
 from bpsearch.service.submission import make_entry, parse_settings
+from bpsearch.service.uploads import Upload
 from bpsearch.storage.machine import usable_cores
 
-TABLES = {"train": ("stored", "houses.csv.gz")}
+TABLES = {"train": Upload("houses.csv.gz", io.BytesIO(), "stored")}
 SECTIONS = {None: Settings, "data": DataSettings, "search": SearchSettings, "space": SpaceSettings}
 ODD_VALUES = [None, True, -1, 10**400, float("nan"), "", "\0", [], [None], [[{}]], {}, {"min": None, "max": []}]
 
