@@ -1,4 +1,4 @@
-"""How the command line ends on Ctrl-C or SIGTERM. It imports little, so that it is in place before anything slow."""
+"""How the command line ends on a signal. It imports little, so that it is in place before anything slow."""
 
 import os
 import signal
@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 INTERRUPTED = 130
-_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+"""Ctrl-C, a request to end, and a closed terminal, which Windows has no signal for."""
 _DEADLINE_SECONDS = 1.7
 
 
@@ -25,12 +26,13 @@ def exit_on_interrupt() -> Iterator[None]:
         if not isinstance(sys.exception(), KeyboardInterrupt):  # A second one would cut the cleaning up short.
             raise KeyboardInterrupt
 
-    for number in _SIGNALS:
-        signal.signal(number, interrupt)
+    for number in SIGNALS:
+        if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN:  # `nohup` must keep its effect.
+            signal.signal(number, interrupt)
     try:
         yield
     finally:
-        for number in _SIGNALS:
+        for number in SIGNALS:
             signal.signal(number, signal.SIG_IGN)
         if interrupted:
             with suppress(OSError):
@@ -47,7 +49,7 @@ def interrupt_deadline(last_words: Callable[[], None]) -> Iterator[None]:
     def watch() -> None:
         with alarm:
             while number := alarm.recv(1):
-                if number[0] in _SIGNALS:
+                if number[0] in SIGNALS:
                     time.sleep(_DEADLINE_SECONDS)
                     try:
                         last_words()

@@ -2,14 +2,12 @@
 
 from itertools import pairwise
 
-import psutil
-
 from bpsearch.model.errors import InputError
 from bpsearch.model.network.architecture import D_EMBEDDING
 from bpsearch.search.preparation import Preparation
 from bpsearch.search.settings.dimensions import Dimension, Range
 from bpsearch.search.space.sizing import MAX_PARAMETERS
-from bpsearch.storage.machine import memory_bytes
+from bpsearch.storage.machine import free_memory_bytes
 
 _SIZES = ("units", "hidden_layers", "batch_size")
 _COPIES_IN_TRAINING = 8  # Parameters at the start, now and at the best epoch; their gradient, moments and average.
@@ -33,7 +31,7 @@ def check_memory(study: Preparation) -> None:
         "the weights; lower max_parameters, networks or workers": (kept + workers * _COPIES_IN_TRAINING) * parameters,
         "the batches; lower batch_size or workers": workers * min(most["batch_size"], sizes["train"]) * 3 * sum(widths),
     }
-    needed, total = 4 * sum(needs.values()), min(psutil.virtual_memory().available, memory_bytes())
+    needed, total = 4 * sum(needs.values()), free_memory_bytes()
     if needed > total:
         raise InputError(
             f"This study could need {needed / 1e9:.1f} GB of memory, and {total / 1e9:.1f} GB is free. "

@@ -1,19 +1,22 @@
-"""The cores and memory that this process may use."""
+"""The cores and memory that this process may use, which in a container are less than the machine's."""
 
+import math
 import os
-from contextlib import suppress
-from pathlib import Path
 
+import proclimits
 import psutil
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(allowed, math.ceil(proclimits.get_cpu_limit() or allowed))
 
 
 def memory_bytes() -> int:
-    """The machine's memory, or the container's if that is less."""
-    total = psutil.virtual_memory().total
-    with suppress(ValueError, OSError):
-        return min(total, int(Path("/sys/fs/cgroup/memory.max").read_bytes()))
-    return total
+    budget = proclimits.get_memory_budget()
+    return budget.limit if budget else psutil.virtual_memory().total
+
+
+def free_memory_bytes() -> int:
+    budget, on_machine = proclimits.get_memory_budget(), psutil.virtual_memory().available
+    return min(budget.available, on_machine) if budget else on_machine

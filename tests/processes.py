@@ -122,6 +122,12 @@ def die_after(statement):
             os.kill(os.getpid(), signal.SIGKILL)
 
 
+def signal_while_saving(number, handler=signal.SIG_DFL):
+    """For `prepare`: the signal arrives when a file has been written, and is yet to take its name."""
+    signal.signal(number, handler)
+    os.fsync = lambda _: signal.raise_signal(number)
+
+
 def limit_files(size):
     """For `prepare`: writes beyond `size` bytes fail, as on a full disk."""
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))

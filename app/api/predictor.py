@@ -8,7 +8,6 @@ from contextlib import suppress
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,6 +19,7 @@ from bpsearch.model.model import Model
 from bpsearch.storage.exports.formats import export_model
 from bpsearch.storage.exports.model_file import model_from_bytes, model_to_bytes, read_model
 from bpsearch.storage.files import AnyPath, expanded
+from bpsearch.storage.machine import usable_cores
 from bpsearch.storage.tables import Source, read_features
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ class Predictor:
         """The inputs, in the training table's order."""
         self.labels = _typed(model.schema.labels)
         """The classes, in the order of `predict_proba`'s columns. Empty for regression."""
-        self.workers: int = numba.config.NUMBA_NUM_THREADS
+        self.workers: int = usable_cores()
         """Threads that share a large table. At first, the cores that this process may use."""
 
     def predict(self, table: Source, **reading: Any) -> NDArray[Any]:

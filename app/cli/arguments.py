@@ -33,7 +33,7 @@ def open_source(source: str) -> Iterator[tuple[Results, str | None]]:
     from bpsearch.storage.database.results import Results
 
     path, database, folder, name = Path(source), source, Path(), None
-    if path.suffix.lower() == ".toml":
+    if _is_study_file(source):
         stated = read_study_file(path)
         database, folder, name = stated["database"], path.parent, str(stated["name"]).strip()
     with Results(locate(database, folder)) as results:
@@ -48,6 +48,19 @@ def open_study(source: str, name: str | None) -> Iterator[Study]:
         if study.name == own_name:
             _refuse_edited(source, study)
         yield study
+
+
+def files_of(source: str, study: Study) -> list[Path]:
+    """The source and the study's tables, where they were and where they are, which no output may replace."""
+    sections = [study.settings["data"]]
+    if _is_study_file(source):
+        sections.append(read_study_file(Path(source)).get("data", {}))
+    tables = [data.get(key) for data in sections for key in ("train", "validation", "test")]
+    return [Path(source), *(Path(source).parent / table for table in tables if isinstance(table, str))]
+
+
+def _is_study_file(source: str) -> bool:
+    return Path(source).suffix.lower() == ".toml"
 
 
 def _refuse_edited(path: str, study: Study) -> None:

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from bpsearch.model.stop import Stop, Stopped
-
-SIGNALS = (signal.SIGINT, signal.SIGTERM)
+from bpsearch.signals import SIGNALS
 
 
 @contextmanager

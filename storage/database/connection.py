@@ -12,7 +12,14 @@ import sqlalchemy as sa
 from bpsearch.model.errors import BPSearchError, InputError
 from bpsearch.storage.database.address import locate as locate
 from bpsearch.storage.database.address import without_secrets
-from bpsearch.storage.database.engines import BUSY_SECONDS, is_writable, postgresql_engine, read_only, sqlite_engine
+from bpsearch.storage.database.engines import (
+    BUSY_SECONDS,
+    engine_on_copy,
+    is_writable,
+    postgresql_engine,
+    read_only,
+    sqlite_engine,
+)
 from bpsearch.storage.database.schema import REVISION, VERSION_TABLE, VIEWS
 
 _OPTUNA_TABLE = "version_info"
@@ -31,7 +38,7 @@ class Database:
         self.name = str(self.path or without_secrets(url))
         self.engine = sqlite_engine(url, self.path, create) if self.path else postgresql_engine(url)
         self._thread = _ThreadState()
-        self._opened = False
+        self._opened = self._is_copy = False
         try:
             self._prepare(create)
         except BaseException:
@@ -60,8 +67,17 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         """Commits everything or nothing. SQLite's lock is taken at once, since only then does it wait its turn."""
-        if self.path and not is_writable(self.path):
+        if self._is_read_only:
             raise read_only(self.name)
+        with self._transaction() as connection:
+            yield connection
+
+    @property
+    def _is_read_only(self) -> bool:
+        return self._is_copy or bool(self.path and not is_writable(self.path))
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sa.Connection]:
         with (
             self.explaining(),
             nullcontext(self._thread.session) if self._thread.session else self.engine.connect() as connection,
@@ -107,6 +123,11 @@ class Database:
             return read_only(self.name)
         if code.startswith("SQLITE_CORRUPT"):
             return InputError(f"{self.name} is damaged or cut short. Restore it from a copy.", "database")
+        if code == "UntranslatableCharacter":
+            return InputError(f"{self.name} cannot hold the study's name: {reason}. Choose another.", "name")
+        if code == "InsufficientPrivilege" and not self._opened:
+            remedy = "A role that may create and change its tables must open it once with this release"
+            return InputError(f"Cannot open {self.name}: {reason}. {remedy}.", "database")
         if code.startswith(("SQLITE_FULL", "SQLITE_IOERR", "DiskFull")):
             problem, remedy = f"Cannot write to {self.name} ({reason}). The disk may be full", "free some space"
         elif code.startswith("SQLITE_BUSY"):
@@ -120,18 +141,28 @@ class Database:
         return BPSearchError(f"{problem}. Finished trials are safe: {remedy} and run again.")
 
     def _prepare(self, create: bool) -> None:
+        if self.path and Path(f"{self.path}-wal").exists() and not Path(f"{self.path}-shm").exists():
+            self._use_copy_if_read_only()  # To read a killed run's log, SQLite has to write an index of it.
         with self.reading() as connection:
             revision = self._revision(connection, create)
         if create and self.path:
             self._use_wal()
         if revision != REVISION:
-            from bpsearch.storage.database.migrations import migrate
+            self._use_copy_if_read_only()
+            self._migrate(create)
 
-            with self.writing() as connection:
-                if not self.path:
-                    connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-                if (revision := self._revision(connection, create)) != REVISION:
-                    migrate(connection, revision)
+    def _use_copy_if_read_only(self) -> None:
+        if self.path and not is_writable(self.path) and not self._is_copy:
+            self.engine, self._is_copy = engine_on_copy(self.path), True
+
+    def _migrate(self, create: bool) -> None:
+        from bpsearch.storage.database.migrations import migrate
+
+        with self._transaction() as connection:
+            if not self.path:
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+            if (revision := self._revision(connection, create)) != REVISION:
+                migrate(connection, revision)
 
     def _use_wal(self) -> None:
         """Readers and the writer then never block each other. Unlike other statements, this one does not wait."""

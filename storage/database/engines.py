@@ -1,9 +1,14 @@
 """How SQLite and PostgreSQL are reached."""
 
 import os
+import shutil
 import sqlite3
-from pathlib import Path
+import weakref
+from contextlib import suppress
+from pathlib import Path, PurePath
+from tempfile import TemporaryDirectory
 from typing import Any
+from urllib.parse import quote
 
 import sqlalchemy as sa
 from pydantic_core import to_json
@@ -28,8 +33,13 @@ _SESSION_SETTINGS = """
 
 def connect_file(path: Path, options: str = "mode=rwc", patience: float = BUSY_SECONDS) -> sqlite3.Connection:
     """The caller begins transactions itself."""
-    uri = f"{path.as_uri()}?{options}"
+    uri = f"{file_uri(path)}?{options}"
     return sqlite3.connect(uri, timeout=patience, isolation_level=None, check_same_thread=False, uri=True)
+
+
+def file_uri(path: PurePath) -> str:
+    """SQLite takes no host in a URI, so the server of a Windows network path stays part of the path."""
+    return "file:///" + quote(os.fsencode(path.as_posix().removeprefix("/")), safe="/:")
 
 
 def sqlite_engine(url: sa.URL, path: Path, create: bool) -> sa.Engine:
@@ -51,9 +61,22 @@ def sqlite_engine(url: sa.URL, path: Path, create: bool) -> sa.Engine:
     return sa.create_engine(url, creator=connect, poolclass=sa.QueuePool if is_writable(path) else sa.NullPool)
 
 
+def engine_on_copy(path: Path) -> sa.Engine:
+    """Opens a private copy of an SQLite database and its log, which lasts as long as the engine."""
+    folder = TemporaryDirectory(prefix="bpsearch-")
+    copy = Path(folder.name, "copy.db")
+    for suffix in ("", "-wal"):
+        with suppress(FileNotFoundError):
+            shutil.copyfile(f"{path}{suffix}", f"{copy}{suffix}")
+    engine = sa.create_engine("sqlite://", creator=lambda: connect_file(copy, "mode=rw"), poolclass=sa.NullPool)
+    weakref.finalize(engine, folder.cleanup)
+    return engine
+
+
 def postgresql_engine(url: sa.URL) -> sa.Engine:
     def serialise(value: Any) -> bytes:
-        return to_json(value, inf_nan_mode="null")  # The server refuses NaN in JSON.
+        """The server refuses NaN in JSON, and any character that its own encoding lacks."""
+        return to_json(value, inf_nan_mode="null", ensure_ascii=True)
 
     try:
         engine = sa.create_engine(url, json_serializer=serialise, **POSTGRESQL_OPTIONS)

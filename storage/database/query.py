@@ -20,11 +20,12 @@ _GIVE_UP_SUPERUSER = """
     FROM pg_roles WHERE rolname = current_user AND rolsuper AND to_regrole('pg_read_all_data') IS NOT NULL"""
 
 
-def run_query(database: Database, sql: str) -> tuple[list[str], Sequence[Sequence[Any]]]:
-    """The names of the columns, made distinct, and the rows."""
+def run_query(database: Database, sql: str, study_id: int | None = None) -> tuple[list[str], Sequence[Sequence[Any]]]:
+    """The names of the columns, made distinct, and the rows. With `study_id`, the views hold that study alone."""
+    views = {name: f"{select} WHERE s.study_id = {study_id}" for name, select in VIEWS.items() if study_id is not None}
     with database.reading() as connection:
         try:
-            names, rows = (_on_sqlite if database.path else _on_postgresql)(connection, sql)
+            names, rows = (_on_sqlite if database.path else _on_postgresql)(connection, sql, views)
         except (connection.dialect.loaded_dbapi.Error, UnicodeError) as error:
             if getattr(error, "sqlite_errorname", "") == "SQLITE_INTERRUPT":
                 raise KeyboardInterrupt from None
@@ -36,8 +37,10 @@ def run_query(database: Database, sql: str) -> tuple[list[str], Sequence[Sequenc
     return [name if names.index(name) == i else f"{name}_{i + 1}" for i, name in enumerate(names)], rows
 
 
-def _on_sqlite(connection: sa.Connection, sql: str) -> tuple[list[str], list[Any]]:
+def _on_sqlite(connection: sa.Connection, sql: str, views: dict[str, str]) -> tuple[list[str], list[Any]]:
     driver = connection.connection
+    for name, select in views.items():
+        driver.execute(f"CREATE TEMP VIEW {name} AS {select}")  # It hides the stored view of that name.
     driver.execute("PRAGMA query_only = ON")
     driver.set_authorizer(_authorise)
     driver.set_progress_handler(lambda: 0, 100_000)  # Lets Ctrl-C through.
@@ -45,8 +48,11 @@ def _on_sqlite(connection: sa.Connection, sql: str) -> tuple[list[str], list[Any
     return [column[0] for column in cursor.description or ()], cursor.fetchall()
 
 
-def _on_postgresql(connection: sa.Connection, sql: str) -> tuple[list[str], list[Any]]:
+def _on_postgresql(connection: sa.Connection, sql: str, views: dict[str, str]) -> tuple[list[str], list[Any]]:
     """The server declares a cursor only for one SELECT, so no COMMIT can end the read-only transaction."""
+    if views:  # A read-only transaction cannot create even a temporary view.
+        definitions = ", ".join(f"{name} AS ({select})" for name, select in views.items())
+        sql = f"WITH {definitions} SELECT * FROM ({sql.strip().rstrip(';')}\n) AS answer"
     connection.exec_driver_sql(_GIVE_UP_SUPERUSER)
     with closing(connection.connection.cursor("query")) as cursor:
         cursor.execute(sql)

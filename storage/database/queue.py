@@ -66,7 +66,10 @@ class Queue:
     def move(self, name: str, state: QueueState, reason: str | None = None) -> None:
         """Only a pending entry moves, so the end of a run cannot undo its cancellation."""
         update = entries.update().filter_by(name=name).where(entries.c.state.in_(PENDING))
-        self._write(update.values(state=state, reason=reason))
+        try:
+            self._write(update.values(state=state, reason=reason))
+        except InputError:  # The server's encoding may lack a letter of a column that the reason names.
+            self._write(update.values(state=state, reason=reason and reason.encode("ascii", "replace").decode()))
 
     def _write(self, *statements: sa.Executable) -> None:
         with self._database.writing() as connection:

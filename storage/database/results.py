@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from operator import index, itemgetter
@@ -50,11 +50,12 @@ class Results:
         """Each study's name, state, metric, trials, seconds used, and the scores of its best network."""
         s, t, p = schema.studies, schema.trials, schema.picks
         count = sa.select(sa.func.count()).where(t.c.study_id == s.c.study_id).scalar_subquery()
-        metric = s.c.problem["head"]["metric"].as_string()
-        select = sa.select(s.c.name.label("study"), s.c.state, metric.label("metric"), count.label("trials"))
+        select = sa.select(s.c.name.label("study"), s.c.state, s.c.problem.label("metric"), count.label("trials"))
         select = select.add_columns(s.c.seconds, p.c.validation, p.c.test, s.c.created).order_by(s.c.study_id)
         select = select.outerjoin_from(s, p, (p.c.study_id == s.c.study_id) & (p.c.pick == "best"))
-        return self._with_states(select, "study", self._names())
+        # PostgreSQL cannot look into JSON that holds a character which its own encoding lacks.
+        rows = self._with_states(select, "study", self._names())
+        return [row | {"metric": row["metric"]["head"]["metric"]} for row in rows]
 
     def study(self, name: str | None = None) -> Study:
         """The name may be left out where the database holds one study."""
@@ -70,8 +71,7 @@ class Results:
 
     def query(self, sql: str) -> list[Row]:
         """The rows of one read-only SQL statement."""
-        columns, rows = run_query(self.database, sql)
-        return [dict(zip(columns, row, strict=True)) for row in rows]
+        return _as_dicts(*run_query(self.database, sql))
 
     def _names(self) -> list[str]:
         with self.database.reading() as connection:
@@ -95,7 +95,8 @@ class Study:
 
     def __init__(self, database: Database, row: Row) -> None:
         self.database, self._row = database, row
-        self._own = {"study_id": row["study_id"]}
+        self.id: int = row["study_id"]
+        self._own = {"study_id": self.id}
         self.name: str = row["name"]
         self.state: str = row["state"]
         self.created: str = row["created"]
@@ -159,7 +160,7 @@ class Study:
         """A trial's learning curves, point by point. The network at position `winner` stands for the trial."""
         t, n, c = schema.trials, schema.networks, schema.curves
         select = sa.select(*c.c["position", "epoch", "train_loss", "validation_loss"], n.c.kept_epoch, t.c.winner)
-        select = select.select_from(t.join(n).join(c)).where(t.c.study_id == self._row["study_id"], t.c.trial == trial)
+        select = select.select_from(t.join(n).join(c)).where(t.c.study_id == self.id, t.c.trial == trial)
         with self._reading() as connection:
             return _rows(connection, select.order_by(c.c.position, c.c.epoch))
 
@@ -189,6 +190,10 @@ class Study:
             "baseline": self.findings.get("baseline"),
             "linear": self.findings.get("linear"),
         }
+
+    def query(self, sql: str) -> list[Row]:
+        """The rows of one read-only SQL statement, whose views hold this study alone."""
+        return _as_dicts(*run_query(self.database, sql, self.id))
 
     def model(self, pick: str | None = None, trial: int | None = None) -> Model:
         """A pick, by default `best`, or the network that stands for a trial."""
@@ -220,3 +225,7 @@ class Study:
 
 def _rows(connection: sa.Connection, select: sa.Executable) -> list[Row]:
     return [dict(row) for row in connection.execute(select).mappings()]
+
+
+def _as_dicts(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> list[Row]:
+    return [dict(zip(columns, row, strict=True)) for row in rows]

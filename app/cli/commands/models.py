@@ -5,10 +5,11 @@ from typing import Annotated, Any
 
 import typer
 
-from bpsearch.cli.arguments import CsvOutput, Force, Json, Pick, Source, StudyName, TrialNumber, open_study
-from bpsearch.cli.csv_output import csv_output
+from bpsearch.cli.arguments import CsvOutput, Force, Json, Pick, Source, StudyName, TrialNumber, files_of, open_study
+from bpsearch.cli.csv_output import write_csv
 from bpsearch.cli.reading import FORM_OPTIONS, flag, takes
 from bpsearch.model.phrases import counted
+from bpsearch.storage.files import refuse_inputs
 from bpsearch.terminal.console import print_json, print_line, say
 from bpsearch.wording import cell, class_figures, interval
 
@@ -30,6 +31,7 @@ def export(
     from bpsearch.storage.exports.formats import export_model
 
     with open_study(source, name) as study:
+        refuse_inputs(output, files_of(source, study))
         model = study.model(pick, trial)
     export_model(model, output, force)
     print_line(f"Wrote {output}: {size_of(model)}.")
@@ -47,12 +49,10 @@ def predict(
     """Predict each row of a table, as CSV."""
     from bpsearch.predicting import predicted_rows, reading_options
     from bpsearch.storage.exports.model_file import read_model
-    from bpsearch.storage.exports.predictions import write_predictions
 
     notes: list[str] = []
     rows = predicted_rows(read_model(model), table, reading_options(reading, flag), keep or (), notes)
-    with csv_output(output, force, model, table) as file:
-        write_predictions(file, rows)
+    write_csv(output, rows, force, model, table)
     for note in notes:
         say(note)
 

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from bpsearch.cli.arguments import Force, Source, StudyName, open_study
+from bpsearch.cli.arguments import Force, Source, StudyName, files_of, open_study
 from bpsearch.model.errors import InputError
-from bpsearch.storage.files import check_replaceable, replacing
+from bpsearch.storage.files import check_replaceable, refuse_inputs, replacing
 from bpsearch.terminal.console import print_line
 
 _OUR_MARK = b'<meta name="generator" content="bpsearch'
@@ -27,5 +27,6 @@ def report(
     if not force:
         check_replaceable(output, "a report", lambda head: _OUR_MARK in head[:500])
     with open_study(source, name) as study, replacing(output) as draft:
+        refuse_inputs(output, files_of(source, study))
         draft.write_text(render_report(study), "utf-8")
     print_line(f"Wrote {output}.")

@@ -2,6 +2,7 @@
 
 import json as json_module
 import math
+import re
 import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -85,21 +86,19 @@ def show(
 def query(
     source: Source,
     sql: Annotated[str, typer.Argument(metavar="SQL", help="Views: leaderboard, networks, curves, picks.")],
-    name: Annotated[str | None, typer.Option("--study", help="Must exist. The SQL still sees every study.")] = None,
+    name: Annotated[str | None, typer.Option("--study", help="Only this study's rows.")] = None,
     csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
     json: Json = False,
 ) -> None:
-    """Run one read-only SQL statement on the whole database."""
+    """Run one read-only SQL statement."""
     from bpsearch.storage.database.query import run_query
 
     if csv and json:
         raise InputError("Give --csv or --json, not both.")
     with open_source(source) as (results, own_name):
-        if name:
-            results.study(name)
-        headings, rows = run_query(results.database, sql)
-        if (name := name or own_name) and "study" not in sql.lower() and len(results.studies()) > 1:
-            say(f"The rows come from every study in the database. For one, add: WHERE study = '{name}'")
+        if not name and not re.search(r"\bstudy\b", sql, re.IGNORECASE):  # Such SQL could not tell studies apart.
+            name = own_name
+        headings, rows = run_query(results.database, sql, results.study(name).id if name else None)
     if json:
         print_json([dict(zip(headings, map(_json_cell, row), strict=True)) for row in rows])
     elif csv:

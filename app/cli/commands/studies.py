@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bpsearch.cli.arguments import CsvOutput, Force, Json, Pick, Source, StudyFile, StudyName, open_source
-from bpsearch.cli.csv_output import csv_output
+from bpsearch.cli.csv_output import write_csv
 from bpsearch.cli.reading import FORM_OPTIONS, ROLE_OPTIONS, takes
 from bpsearch.model.errors import InputError
-from bpsearch.model.phrases import counted
+from bpsearch.model.phrases import counted, listing
 from bpsearch.signals import interrupt_deadline
 from bpsearch.storage.files import replacing
 from bpsearch.terminal.console import print_json, print_line, print_table
@@ -27,7 +27,10 @@ if TYPE_CHECKING:
 @takes(ROLE_OPTIONS | FORM_OPTIONS)
 def init(
     table: Annotated[Path, typer.Argument(metavar="TABLE", help="The table to learn from.")],
-    target: Annotated[str, typer.Option(help="The column to predict: a name, or a position such as 1 or -1.")],
+    targets: Annotated[
+        list[str],
+        typer.Option("--target", metavar="<str>", help="The column to predict: a name, or a position such as 1 or -1."),
+    ],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Default: the table's name, as .toml, here.")
     ] = None,
@@ -38,21 +41,30 @@ def init(
     from bpsearch.search.settings.loading import load_settings
     from bpsearch.search.settings.template import study_template
 
+    target, *others = dict.fromkeys(targets)
+    if others:
+        raise InputError(f"A study has one target, but got {listing(targets)}. Name one, and --ignore the rest.")
     output = output or Path(f"{Path(table.name.removesuffix('.gz')).stem}.toml")
     if output.exists():
         raise InputError(f"{output} exists already. Edit it, or write to another file with -o.")
     if output.suffix != ".toml":
         raise InputError(f"A study file's name ends in .toml, but got {output}.")
     problem = Preparation(load_settings({"data": {"train": table, "target": target} | reading})).problem
-    folder = output.resolve().parent
-    is_elsewhere = table.is_absolute() and not table.is_relative_to(folder)
-    train = table if is_elsewhere else Path(os.path.relpath(table.resolve(), folder))
+    train = _as_seen_from(output.resolve().parent, table)
     by_position = not problem.table.named and target.lstrip("-").isdigit()
     text = study_template(train.as_posix(), int(target) if by_position else problem.table.target, problem, reading)
     with replacing(output) as draft:
         draft.write_text(text, "utf-8")
     say_reading(problem)
     print_line(f"Wrote {output}. Next: bpsearch run {shlex.quote(str(output))}")
+
+
+def _as_seen_from(folder: Path, table: Path) -> Path:
+    """A relative path, unless the table was named by a full one outside the folder, or is on another drive."""
+    if table.is_absolute() and not table.is_relative_to(folder):
+        return table
+    found = table.resolve()
+    return Path(os.path.relpath(found, folder)) if found.drive == folder.drive else found
 
 
 def check(study: StudyFile, json: Json = False) -> None:
@@ -118,15 +130,12 @@ def audit(study: StudyFile, output: CsvOutput = None, pick: Pick = None, force: 
     from bpsearch.predicting import audited_rows
     from bpsearch.search.settings.loading import TABLE_KEYS, load_settings
     from bpsearch.storage.database.results import Results
-    from bpsearch.storage.exports.predictions import write_predictions
 
     settings = load_settings(study)
     tables = [getattr(settings.data, key) for key in TABLE_KEYS]
-    with (
-        Results(settings.database) as results,
-        csv_output(output, force, study, *(t for t in tables if isinstance(t, Path))) as file,
-    ):
-        write_predictions(file, audited_rows(settings, results.study(settings.name), pick))
+    with Results(settings.database) as results:
+        rows = audited_rows(settings, results.study(settings.name), pick)
+        write_csv(output, rows, force, study, *(table for table in tables if isinstance(table, Path)))
 
 
 def delete(

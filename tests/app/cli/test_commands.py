@@ -2,10 +2,13 @@ import csv
 import io
 import json
 import shutil
+import signal
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
+import processes
 import pytest
 from samples import columns, run, write_csv, write_study
 
@@ -147,6 +150,36 @@ def test_predictions_replace_only_predictions(command, tmp_path):
     assert printed == (tmp_path / "out.csv").read_text()
 
 
+@pytest.mark.parametrize("header", ["id,remark,prediction", "id", "prediction,probability_cat"])
+def test_predictions_never_take_the_place_of_other_columns(command, tmp_path, header):
+    (tmp_path / "mine.csv").write_text(text := f"{header}\n1\n")
+    for arguments in "predict m.safetensors table.csv --keep id", "audit study.toml":
+        assert "--force" in command(*arguments.split(), "-o", "mine.csv", code=2).err
+    assert (tmp_path / "mine.csv").read_text() == text
+
+
+@pytest.mark.parametrize(("kept", "words"), [("results.db", "belongs to a database"), ("table.csv", "is an input")])
+def test_no_output_replaces_the_database_or_a_table_under_another_name(command, tmp_path, kept, words):
+    before = (tmp_path / kept).read_bytes()
+    for verb, name in {"audit": "link.csv", "export": "link.safetensors", "report": "link.html"}.items():
+        (tmp_path / name).symlink_to(kept)
+        assert words in command(verb, "study.toml", "-o", name, "--force", code=2).err
+    assert (tmp_path / kept).read_bytes() == before
+
+
+@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGTERM])
+def test_a_signal_leaves_no_draft(command, tmp_path, number):
+    arguments = ["predict", "m.safetensors", "table.csv", "-o", "out.csv"]
+    processes.command(tmp_path, *arguments, code=130, prepare=partial(processes.signal_while_saving, number))
+    assert [*tmp_path.glob(".*.part"), *tmp_path.glob("out.csv")] == []
+
+
+def test_nohup_keeps_its_effect(command, tmp_path):
+    prepare = partial(processes.signal_while_saving, signal.SIGHUP, signal.SIG_IGN)
+    processes.command(tmp_path, "export", "study.toml", "-o", "new.safetensors", prepare=prepare)
+    assert (tmp_path / "new.safetensors").read_bytes() == (tmp_path / "m.safetensors").read_bytes()
+
+
 def test_output_is_utf_8_in_any_locale(command, cli, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     assert cli("query", "study.toml", "SELECT char(26085) AS x", "--csv").stdout == "x\n\u65e5\n"
@@ -193,9 +226,14 @@ def test_a_query_prints_a_table_csv_or_json(command):
     assert command("query", "study.toml", "SELECT pick FROM picks WHERE 0").out == "pick\n"
 
 
-def test_a_query_says_when_it_mixes_studies(command, tmp_path):
+def test_a_query_sees_the_study_that_it_names(command, tmp_path):
     run(write_study(tmp_path, file="other.toml", search={"trials": 1}))
-    assert "WHERE study = 'other'" in command("query", "other.toml", "SELECT * FROM picks").err
+
+    def count(source, *options, sql="SELECT count(*) AS n FROM leaderboard"):
+        return json.loads(command("query", source, sql, "--json", *options).out)[0]["n"]
+
+    assert (count("results.db"), count("results.db", "--study", "study"), count("other.toml")) == (7, 6, 1)
+    assert count("other.toml", sql="SELECT count(DISTINCT study) AS n FROM picks") == 2
     assert [line.split()[0] for line in command("studies").out.splitlines()] == ["study", "study", "other"]
 
 
@@ -232,6 +270,9 @@ def test_init_writes_a_study_that_check_reads(command):
         ("predict m.safetensors table.csv -o x.csv --encoding klingon", "--encoding: 'klingon' is not"),
         ("predict m.safetensors table.csv -o x.csv --keep colur", "Did you mean 'colour'?"),
         ("predict m.safetensors table.csv -o table.csv --force", "is an input"),
+        ("audit study.toml -o results.db --force", "The output is CSV"),
+        ("audit study.toml -o results.db-wal --force", "belongs to a database"),
+        ("init table.csv --target y --target a", "one target"),
         ("predict m.safetensors table.csv -o x.xlsx", "The output is CSV"),
     ],
 )
@@ -294,12 +335,7 @@ def edit(path, old, new):
 )
 def test_an_edited_study_hands_over_no_old_result(command, tmp_path, file, old, new, difference):
     edit(tmp_path / file, old, new)
-    for verb, *options in (
-        ("export", "-o", "new.safetensors"),
-        ("report", "-o", "new.html"),
-        ("show",),
-        ("leaderboard",),
-    ):
+    for verb, *options in map(str.split, ["export -o new.safetensors", "report -o new.html", "show", "leaderboard"]):
         refusal = command(verb, "study.toml", *options, code=2).err
         assert difference in refusal
     assert not list(tmp_path.glob("new.*"))

@@ -218,3 +218,14 @@ def test_query_reads_and_does_nothing_else(tmp_path, database):
         assert json.dumps(results.query(sql)) == '[{"a": 0.5, "a_2": 2}]'
     assert record(database) == before
     assert not file.exists()
+
+
+def test_a_studys_query_sees_that_study_alone(tmp_path, database):
+    for name, trials in ("one", 1), ("it's 100%", 2):
+        study = run(write_study(tmp_path, name=name, database=database, search={"trials": trials}))
+    sql = "WITH t AS (SELECT trial FROM leaderboard WHERE state LIKE '%') SELECT * FROM t ORDER BY trial DESC;"
+    assert study.query(sql) == [{"trial": 1}, {"trial": 0}]
+    for view in schema.VIEWS:
+        assert study.query(f"SELECT DISTINCT study FROM {view} -- a comment") == [{"study": "it's 100%"}]
+    with pytest.raises(InputError, match="only reads"):
+        study.query("DELETE FROM bp_picks")

@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 import sqlalchemy as sa
 from processes import command, count_trials, hide, record
-from samples import run, write_study
+from samples import columns, run, write_csv, write_study
 
 from bpsearch.model.errors import BPSearchError, InputError
 from bpsearch.search.runner import run_study
@@ -14,6 +14,7 @@ from bpsearch.search.settings.loading import load_settings
 from bpsearch.service.uploads import Uploads
 from bpsearch.storage.database.connection import Database, locate
 from bpsearch.storage.database.locks import running, study_lock
+from bpsearch.storage.database.queue import Entry, Queue
 from bpsearch.storage.database.results import Results
 
 
@@ -82,6 +83,23 @@ def test_the_servers_own_defaults_change_nothing(tmp_path, server, execute):
     on_server, on_file = record(database, "größe"), record(tmp_path / "results.db", "größe")
     assert on_server["networks"] == on_file["networks"] != []
     assert execute(f"{database}?client_encoding=utf8", "SELECT count(*) FROM trials") == [(1,)]
+
+
+def test_a_database_in_a_narrow_encoding_takes_any_category(tmp_path, server, execute):
+    execute(f"{server}/postgres", "CREATE DATABASE western ENCODING 'WIN1252' TEMPLATE template0")
+    table, database = columns(), f"{server}/western"
+    table["miejscowość"] = [colour.replace("red", "Łódź") for colour in table.pop("colour")]
+    write_csv(tmp_path / "table.csv", table)
+    study = run(write_study(tmp_path, database=database, search={"trials": 1}))
+    assert "Łódź" in study.model().encoders[0].categories[1].names
+    with Results(database) as results:
+        assert results.studies()[0]["metric"] == "accuracy"
+        queue = Queue(results.database)
+        queue.put(Entry("queued", {"target": "miejscowość"}, {}))
+        queue.move("queued", "failed", "No Łódź.")
+        assert queue.entries()["queued"].state == "failed"
+    with pytest.raises(InputError, match="cannot hold the study's name"):
+        run(write_study(tmp_path, name="Łódź", database=database))
 
 
 def test_a_lock_outlasts_the_servers_patience_with_idle_sessions(new_database):

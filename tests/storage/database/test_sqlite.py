@@ -1,11 +1,13 @@
+import json
 import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
+from pathlib import PureWindowsPath
 
 import pytest
-from processes import command, count_trials, limit_files, obey_permissions, record
+from processes import command, count_trials, die_after, limit_files, obey_permissions, record
 from samples import run, write_study
 
 from bpsearch.model.errors import InputError
@@ -13,6 +15,7 @@ from bpsearch.search.runner import run_study
 from bpsearch.search.running.observer import Observer
 from bpsearch.search.settings.loading import load_settings
 from bpsearch.storage.database.connection import Database, locate
+from bpsearch.storage.database.engines import file_uri
 from bpsearch.storage.database.locks import running, study_lock
 from bpsearch.storage.database.results import Results
 
@@ -75,6 +78,28 @@ def test_what_is_read_only_can_be_read_and_not_run(tmp_path, locked):
     assert "is read-only" in command(tmp_path, "delete", "study.toml", "--yes", code=2, prepare=obey_permissions)
     assert "finished" in command(tmp_path, "studies", prepare=obey_permissions)
     assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("index_is_kept", [True, False])
+def test_a_killed_study_can_be_read_in_a_read_only_folder(tmp_path, index_is_kept):
+    write_study(tmp_path)
+    command(tmp_path, "run", "study.toml", code=-9, prepare=partial(die_after, "INSERT INTO trial_params"))
+    if not index_is_kept:
+        (tmp_path / "results.db-shm").unlink()
+    before = contents(tmp_path)
+    for path in (*tmp_path.iterdir(), tmp_path):
+        path.chmod(0o555)
+    (study,) = json.loads(command(tmp_path, "studies", "--json", prepare=obey_permissions))
+    assert (study["state"], study["trials"]) == ("interrupted", 1)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    ("path", "uri"),
+    [(r"\\server\share\a b.db", "file:////server/share/a%20b.db"), (r"C:\data\#1.db", "file:///C:/data/%231.db")],
+)
+def test_a_windows_path_names_no_host(path, uri):
+    assert file_uri(PureWindowsPath(path)) == uri
 
 
 def test_a_reader_who_may_not_write_sees_later_runs(tmp_path):

@@ -29,7 +29,15 @@ def _give_problems_heads() -> None:
         op.get_bind().execute(studies.update().filter_by(study_id=study_id).values(problem=problem))
 
 
-def _name_encoders() -> None:
+def _key_encoders_in_place() -> None:
+    """A new table would lack the old one's grants."""
+    op.execute("ALTER TABLE bp_encoders ADD encoder_key TEXT")
+    op.execute("UPDATE bp_encoders SET encoder_key = fold || ' ' || scaling")
+    op.execute("ALTER TABLE bp_encoders DROP fold, DROP scaling, ADD PRIMARY KEY (study_id, encoder_key)")
+
+
+def _key_encoders_in_a_new_table() -> None:
+    """SQLite cannot change a table's key."""
     connection = op.get_bind()
     old = sa.table("bp_encoders", *map(sa.column, ("study_id", "fold", "scaling")), sa.column("encoder", sa.JSON))
     rows = [
@@ -44,8 +52,12 @@ def _name_encoders() -> None:
         sa.Column("encoder", sa.JSON, nullable=False),
     )
     op.bulk_insert(new, rows)
+
+
+def _name_encoders() -> None:
+    on_server = op.get_bind().dialect.name == "postgresql"
+    (_key_encoders_in_place if on_server else _key_encoders_in_a_new_table)()
     op.add_column("bp_weights", sa.Column("encoder_key", sa.Text))
-    on_server = connection.dialect.name == "postgresql"
     scaling = "t.params ->> 'scaling'" if on_server else "json_extract(t.params, '$.scaling')"
     op.execute(f"""
         UPDATE bp_weights SET encoder_key = (
