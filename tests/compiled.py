@@ -1,0 +1,75 @@
+"""Compiles an exported C file with real compilers, runs it on rows, and measures it."""
+
+import shutil
+import subprocess
+
+import numpy as np
+
+WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Wdouble-promotion", "-Werror"]
+CORTEX_M4 = ["arm-none-eabi-gcc", "-mcpu=cortex-m4", "-mthumb"]
+WITH_FPU = [*CORTEX_M4, "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"]
+TARGETS = [target for target in (["gcc"], WITH_FPU, CORTEX_M4) if shutil.which(target[0])]
+
+# Reads each input on a line of its own, numbers first. Prints each row's outputs, its result, and that one's label.
+_DRIVER = r"""
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include "model.h"
+
+static char line[9000];
+static int next(void) { return fgets(line, sizeof line, stdin) && !(*strchr(line, '\n') = 0); }
+
+int main(void)
+{
+    float numbers[MODEL_N_NUMBERS + 1], outputs[MODEL_N_OUTPUTS];
+    int categories[MODEL_N_CATEGORIES + 1];
+    for (;;) {
+        for (int i = 0; i != MODEL_N_NUMBERS + MODEL_N_CATEGORIES; i++) {
+            if (!next()) return 0;
+            if (i < MODEL_N_NUMBERS) numbers[i] = strtof(line, NULL);
+            else categories[i - MODEL_N_NUMBERS] = CATEGORY(i - MODEL_N_NUMBERS, line);
+        }
+        const int result = model_predict(numbers, categories, outputs);
+        for (int k = 0; k < MODEL_N_OUTPUTS; k++) printf("%.9g ", (double)outputs[k]);
+        printf("\t%d\t%s\n", result, LABEL(result));
+    }
+}
+"""
+
+
+def run(*command, **options):
+    result = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def predict(source, schema, arrays, compiler=("gcc", "-std=c99")):
+    """The outputs, results and labels of model.c, for columns of strings and doubles."""
+    driver, program = source.with_name("driver.c"), source.with_name("driver")
+    category = "model_category(column, text)" if schema.coded else "0"
+    label = "model_label(position)" if schema.labels else '""'
+    driver.write_text(f"#define CATEGORY(column, text) {category}\n#define LABEL(position) {label}\n{_DRIVER}")
+    run(*compiler, *WARNINGS, source, driver, "-o", program)
+    rows = zip(*(arrays[name] for name in (*schema.numbers, *schema.coded)), strict=True)
+    lines = run(program, input="".join(f"{cell}\n" for row in rows for cell in row)).split("\n")[:-1]
+    outputs, results, labels = zip(*(line.split("\t") for line in lines), strict=True)
+    return np.array([row.split() for row in outputs], float), np.array(results, int), list(labels)
+
+
+def build(source, target, *options):
+    """An object file, as firmware would compile it."""
+    run(*target, "-std=c99", "-Os", "-fstack-usage", *options, "-c", source, "-o", source.with_suffix(".o"))
+    return source.with_suffix(".o")
+
+
+def flash_bytes(built):
+    constant, variable, zeroed = map(int, run("size", built).splitlines()[1].split()[:3])
+    assert variable == zeroed == 0
+    return constant
+
+
+def stack_bytes(built):
+    """No less than any chain of calls takes: the largest frame, and the three that come next."""
+    frames = [int(line.split("\t")[1]) for line in built.with_suffix(".su").read_text().splitlines()]
+    return sum(sorted(frames)[-4:])
