@@ -11,14 +11,17 @@ Command = Callable[..., None]
 
 
 def _option(kind: Any, help: str) -> Any:
-    return Annotated[kind | None, typer.Option(help=help, metavar=None if kind is bool else "<str>")]
+    return Annotated[kind | None, typer.Option(help=help, metavar=None if kind in (bool, int) else "<str>")]
 
 
 FORM_OPTIONS = {
     "missing": _option(list[str], "A further marker for a missing cell. May repeat."),
-    "sheet": _option(str, "The sheet of an Excel file."),
+    "flags": _option(list[str], "A text to drop from beside numbers, such as the p of 27.3p. May repeat."),
+    "sheet": _option(str, "The sheet of a workbook, or the file in a zip archive."),
     "encoding": _option(str, "The file's text encoding, such as cp1250."),
     "header": _option(bool, "Whether the table has a header."),
+    "header_line": _option(int, "The line that holds the header."),
+    "skip_lines": _option(list[str], "Lines that are no part of the table, such as 2, 40-45 or 900-. May repeat."),
     "separator": _option(str, "The character between cells."),
     "decimal": _option(str, "The decimal mark: a point or a comma."),
     "date_format": _option(str, "Such as %d/%m/%Y."),
@@ -30,6 +33,7 @@ ROLE_OPTIONS = {
     "categorical": _option(list[str], "A column of categories. May repeat."),
     "text": _option(list[str], "A column of names or free text, read as words. May repeat."),
     "date": _option(list[str], "A column of dates. May repeat."),
+    "not_missing": _option(list[str], "A usual marker for a missing cell, such as NA, that is a category. May repeat."),
 }
 
 

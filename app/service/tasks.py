@@ -14,10 +14,8 @@ from bpsearch.storage.database.connection import Database
 from bpsearch.storage.database.locks import running
 from bpsearch.storage.exports.model_file import model_from_bytes
 from bpsearch.storage.exports.predictions import write_predictions
-from bpsearch.storage.tables import ReadOptions
+from bpsearch.storage.tables import ReadOptions, open_grid
 from bpsearch.storage.tables.cells import as_texts
-from bpsearch.storage.tables.layout import Expected
-from bpsearch.storage.tables.sources import open_grid
 
 PREVIEW_ROWS = 5
 
@@ -29,7 +27,7 @@ class PredictionOrder(NamedTuple):
 
 
 def preview(table: Path, options: ReadOptions) -> list[dict[str, Any]]:
-    grid = open_grid(table, options, Expected())
+    grid = open_grid(table, options)
     return [
         {"name": name, "cells": as_texts(grid.head.column(at)).tolist()[:PREVIEW_ROWS]}
         for at, name in enumerate(grid.names)

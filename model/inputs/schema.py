@@ -17,10 +17,22 @@ class Column(Record):
     name: str
     role: Role
     date_format: str | None = None
+    first_year: int | None = None
+    """Two-digit years fall in the century that starts with this one. By default, 1969."""
     decimal: str | None = None
     """The decimal mark of the training file, which settles whether `1,234` is near one or over a thousand."""
     unit: str = ""
     """What was typed beside each number, such as `$` or `kg`."""
+    percent: bool = False
+    """Whether the numbers were typed as percentages."""
+    bound: float | None = None
+    """A power of ten above the first rows' numbers. It tells whether `20` and `20%` may be the same value."""
+    not_missing: tuple[str, ...] = ()
+    """The usual markers for a missing cell, such as `NA`, that are categories here."""
+    spellings: tuple[str, ...] | None = None
+    """Where categories are codes, those that were not typed in their plainest way, such as `01` or `True`.
+
+    A later table's `1` then stands for them. With None, categories match only as typed."""
 
 
 class Schema(Record):
@@ -31,6 +43,8 @@ class Schema(Record):
     """The classes as they were typed, in the order of the model's outputs. Empty for regression."""
     missing: tuple[str, ...] = ()
     """The user's own markers for a missing cell."""
+    flags: tuple[str, ...] = ()
+    """The texts that are dropped from beside numbers."""
     named: bool = True
     """False if the training table had no header, so that its columns are known by position."""
     separator: str | None = None

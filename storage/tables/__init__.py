@@ -1,22 +1,25 @@
 """The one table reader.
 
-`sources` opens any file or in-memory table as a `Grid` of untyped cells. `training` settles what its columns mean, as a
-`Schema`, and `matching` reads every later table by that schema.
+`formats` opens any file or table in memory as a `Grid` of cells, and `cells` says what cells mean. `inferring` settles
+a training table's `Schema`, and `applying` reads every later table by it.
 """
 
-from bpsearch.storage.tables.labelled import Table, Unused
-from bpsearch.storage.tables.matching import Batch, read_batches, read_like, source_rows
+from bpsearch.storage.tables.applying import Batch, read_batches, read_like, source_rows
+from bpsearch.storage.tables.formats import Source, open_grid
+from bpsearch.storage.tables.formats.frames import EveryColumn
+from bpsearch.storage.tables.inferring import read_table
 from bpsearch.storage.tables.options import ReadOptions
-from bpsearch.storage.tables.shortcuts import read_features
-from bpsearch.storage.tables.sources import Source
-from bpsearch.storage.tables.training import read_table
+from bpsearch.storage.tables.quick_rows import read_features
+from bpsearch.storage.tables.table import Table, Unused
 
 __all__ = [
     "Batch",
+    "EveryColumn",
     "ReadOptions",
     "Source",
     "Table",
     "Unused",
+    "open_grid",
     "read_batches",
     "read_features",
     "read_like",

@@ -1,6 +1,5 @@
 """What every kind of source is opened as: named columns of cells, a chunk of rows at a time."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,11 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch.model.errors import InputError, did_you_mean
+from bpsearch.model.inputs.schema import Column
 from bpsearch.model.phrases import listing
-from bpsearch.storage.tables.cells import Cells, fold
+from bpsearch.storage.tables.cells.spelling import fold
+from bpsearch.storage.tables.cells.texts import Cells
 
 NumberHints: TypeAlias = Mapping[int, str | None]
 """The decimal mark of each column, by position, that a source may hand over as numbers in place of texts."""
+
+
+class Omission(str):
+    """A note that says which rows or columns were left out."""
 
 
 @dataclass(frozen=True)
@@ -39,48 +44,58 @@ class Grid:
     """An upper bound on the number of rows, where there may be more than the head."""
     named: bool = True
     separator: str | None = None
-    categorical: frozenset[str] = frozenset()
-    """Columns that the source itself declares to be categories."""
+    declared: Mapping[str, Column] = field(default_factory=dict)
+    """What the format itself says of its columns."""
+    n_index: int = 0
+    """This many of the last columns stand beside the table, as a frame's index does, and count as no positions."""
+    labels: tuple[str, ...] = ()
+    """The numbers that pandas gives to columns without names."""
     notes: list[str] = field(default_factory=list)
     """Reading the last chunk may add to them."""
-    n_index: int = 0
-    """This many of the last columns come from a frame's index, so the user does not count them as positions."""
+    empty_lines: list[int] = field(default_factory=list)
+    """Of the rows without any cell that were skipped between the others. Complete after the last chunk."""
+    name_advice: str = ""
+    """Sentences for a message that lists the names, on why they may be wrong."""
+
+    @property
+    def line_word(self) -> str:
+        return "line" if self.separator else "row"
 
     def chunks(self, hints: NumberHints) -> Iterator[Chunk]:
         yield self.head
         yield from filter(len, self.rest(hints))
 
     def find(self, name: str) -> int | None:
-        """The position of a column, by its exact name or else by its folded one."""
-        matches = self._by_folded_name.get(fold(name), [])
+        """The position of a column, by its exact name or else by its key."""
+        matches = self._by_key.get(name_key(name), [])
         matches = [position for position in matches if self.names[position] == name] or matches
         if len(matches) > 1:
             raise InputError(
                 f"{self.name} has {len(matches)} columns named {name!r}: numbers "
                 f"{', '.join(str(position + 1) for position in matches)}. Give each its own name."
             )
-        return matches[0] if matches else None
+        return matches[0] if matches else self.labels.index(name) if name in self.labels else None
 
     def require(self, name: str, key: str | None) -> int:
         if (position := self.find(name)) is not None:
             return position
         if self.named:
-            advice = did_you_mean(name, self.names) or f" Its columns are {listing(self.names, 20)}."
+            advice = did_you_mean(name, self.names) or f" Its columns are {listing(self.names, 20)}.{self.name_advice}"
         else:
             advice = f" It seems to have no header, so its columns are column_1 to column_{len(self.names)}."
         raise InputError(f"{self.name} has no column {name!r}.{advice}", key)
 
-    def check_names_differ(self) -> None:
-        for name, count in Counter(self.names).items():
-            if count > 1:
-                self.find(name)
-
     @cached_property
-    def _by_folded_name(self) -> dict[str, list[int]]:
+    def _by_key(self) -> dict[str, list[int]]:
         positions: dict[str, list[int]] = {}
         for position, name in enumerate(self.names):
-            positions.setdefault(fold(name), []).append(position)
+            positions.setdefault(name_key(name), []).append(position)
         return positions
+
+
+def name_key(name: str) -> str:
+    """A header may be written as a comment, and Parquet has its own name for a frame's index."""
+    return "index" if name == "__index_level_0__" else fold(name.lstrip("#") or name)
 
 
 def numbered_names(n_columns: int) -> list[str]:

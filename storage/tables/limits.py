@@ -19,8 +19,15 @@ ANY_COMPRESSION_BYTES = 250_000_000
 
 
 def check_columns(name: str, n_columns: int) -> None:
+    if not n_columns:
+        raise InputError(f"{name} is empty.")
     if n_columns > MAX_COLUMNS:
         raise InputError(f"{name} has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}.")
+
+
+def check_line(name: str, length: int) -> None:
+    if length > MAX_LINE:
+        raise InputError(f"{name} has a line of over {MAX_LINE:,} characters, which is the limit.")
 
 
 def check_size(path: Path, unpacked: int, limit: int = MAX_FILE_BYTES) -> None:

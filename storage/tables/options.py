@@ -5,7 +5,9 @@ import re
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, field_validator
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BeforeValidator, PositiveInt, field_validator
 
 from bpsearch.model.inputs.schema import Task
 from bpsearch.model.record import Record
@@ -17,7 +19,10 @@ def _as_texts(value: object) -> object:
 
 
 TextList = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
-FORM_KEYS = ("missing", "sheet", "encoding", "header", "separator", "decimal", "date_format")
+FORM_KEYS = (
+    *("missing", "flags", "sheet", "encoding", "header", "header_line", "skip_lines"),
+    *("separator", "decimal", "date_format"),
+)
 """These describe a file, and so apply to any table. The others say what the columns mean, which training settles."""
 
 
@@ -30,10 +35,17 @@ class ReadOptions(Record):
     date: TextList = ()
     missing: TextList = ()
     """Further markers for a missing cell: words or numbers."""
+    not_missing: TextList = ()
+    """Usual markers, such as NA, that are values in the columns of categories."""
+    flags: TextList = ()
+    """Texts to drop from beside numbers."""
     sheet: str | int | None = None
-    """A name, or a position from 1."""
+    """Of a workbook, or a file in a zip archive: a name, or a position from 1."""
     encoding: str | None = None
     header: bool | None = None
+    header_line: PositiveInt | None = None
+    skip_lines: TextList = ()
+    """Each is a line such as 2, a range such as "2-5", or "900-" for the rest of the file."""
     separator: str | None = None
     """One character. A space stands for any run of spaces and tabs."""
     decimal: Literal[".", ","] | None = None
@@ -47,6 +59,13 @@ class ReadOptions(Record):
         except LookupError:
             raise ValueError(f"{name!r} is not a text encoding; try one such as 'utf-8' or 'cp1250'") from None
         return name and codecs.lookup(name).name
+
+    @field_validator("skip_lines")
+    @classmethod
+    def _ranges(cls, ranges: tuple[str, ...]) -> tuple[str, ...]:
+        if not all(re.fullmatch(r"[0-9]{1,15}(-[0-9]{0,15})?", each) for each in ranges):
+            raise ValueError(f'expected lines such as [2, "40-45", "900-"], but got {list(ranges)}')
+        return ranges
 
     @field_validator("separator")
     @classmethod
@@ -68,3 +87,9 @@ class ReadOptions(Record):
             if not valid:
                 raise ValueError(f"expected a format such as '%d/%m/%Y', but got {pattern!r}")
         return pattern
+
+    def skips(self, lines: NDArray[np.intp]) -> NDArray[np.bool_]:
+        skipped = np.zeros(len(lines), bool)
+        for first, dash, last in (each.partition("-") for each in self.skip_lines):
+            skipped |= (lines >= int(first)) & (lines <= float(last or "inf")) if dash else lines == int(first)
+        return skipped

@@ -1,18 +1,21 @@
 """What an input column is: numbers, categories, dates, or nothing that a network can learn from."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bpsearch.model.inputs.schema import TIME_OF_DAY, Column
+from bpsearch.model.inputs.schema import TIME_OF_DAY
 from bpsearch.model.phrases import listing
-from bpsearch.storage.tables import dates, numbers
-from bpsearch.storage.tables.cells import Texts, as_texts, fold, holds_dates, is_missing
-from bpsearch.storage.tables.fields import Field, setting
+from bpsearch.storage.tables.cells import dates, numbers
+from bpsearch.storage.tables.cells.fields import FLAGGED, Content, Field, largest, setting
+from bpsearch.storage.tables.cells.spelling import fold, plainest
+from bpsearch.storage.tables.cells.texts import Texts, as_texts, holds_dates, is_missing
 
 FEW = 10
 """Up to this many distinct numbers may be codes or grades as well as amounts."""
@@ -24,28 +27,57 @@ _ID_NAME = re.compile(
     r"|^(row|record|serial|case|s|sl|sr|customer|account|order|invoice|sample)[\W_]*(no|nr|num|number)\.?$",
     re.IGNORECASE,
 )
-_COUNTER_NAME = re.compile(
-    r"instant|column_1|sample|record|obs(ervation)?|case|number|num|seq(uence)?|serial", re.IGNORECASE
-)
+_LETTERED = re.compile(r"\d+[A-Za-z]")
+_COMPACT_DATE = re.compile(r"(18|19|20)\d\d[01]\d([0-3]\d(\d\d){0,3})?")
 
 
-def number_unit(field: Field) -> str | None:
-    """The unit, often empty, of a column that holds numbers with at most a few stray words. None for any other."""
-    texts = field.cells
-    if not isinstance(texts, Texts):
-        return None if holds_dates(texts) else ""
-    if numbers.parse_plain(texts.levels, field.decimal) is not None:
+def infer(field: Field, role: str | None, date_format: str | None) -> Field:
+    """Fills in the details of the role that is given, or else infers the role too."""
+    if role is None and (pattern := compact_format(field)):
+        return field.read_as(role="date", date_format=pattern)
+    if role in (None, "numeric") and (numeric := as_numbers(field, required=role is not None)):
+        return numeric
+    if role in (None, "date") and (pattern := _date_format(field, date_format, required=role is not None)):
+        first_year = dates.first_year(as_texts(field.cells).levels, pattern) if "%y" in pattern else None
+        return field.read_as(role="date", date_format=pattern, first_year=first_year)
+    return field.read_as(role="text" if role == "text" else "categorical")
+
+
+def as_numbers(field: Field, required: bool) -> Field | None:
+    unit = None if is_zero_padded(field) else _number_unit(field)
+    if unit is None and not required:
+        return None
+    field = field.read_as(role="numeric", unit=unit or "")
+    cells, percent = field.cells, False
+    if isinstance(cells, Texts):
+        percentages = [text for text in cells.levels if "%" in text] if "%" in "".join(cells.levels) else []
+        percent = bool(percentages)
+        cells = numbers.parse_all(percentages or cells.levels[:10_000], field.column.decimal, unit or "")
+    size = 0 if holds_dates(cells) else min(largest(cells[:10_000].astype(float)), 1e100)
+    bound = 10.0 ** math.ceil(math.log10(size)) if size else None
+    return replace(field, column=field.column.model_copy(update={"percent": percent, "bound": bound}))
+
+
+def _number_unit(field: Field) -> str | None:
+    """The unit, often empty, of a column of numbers that may have flags and a few stray words. None for any other."""
+    if not isinstance(field.cells, Texts):
+        return None if holds_dates(field.cells) else ""
+    texts = field.unflagged(field.cells)
+    if numbers.parse_plain(texts.levels, field.column.decimal) is not None:
         return ""
     glance = texts.levels[:: len(texts.levels) // 100 + 1]
     if len(texts.levels) > 1_000 and not any(map(numbers.parse, glance)):
         return None
     step = max(1, len(texts.levels) // 5_000)
-    units = [number and number.unit for number in map(numbers.parse, texts.levels[::step])]
+    levels, counts = texts.levels[::step], texts.counts()[::step]
+    units = [number and number.unit for number in map(numbers.parse, levels)]
     unit, n_with_unit = Counter(filter(None, units)).most_common(1)[0] if any(units) else ("", 0)
-    is_symbol = not unit.isalnum() or any(text.endswith(" " + unit) for text in texts.levels[:FEW])
+    is_symbol = not unit.isalnum() or any(text.endswith(" " + unit) for text in levels[:FEW])
     if n_with_unit <= units.count("") or (n_with_unit <= FEW and not is_symbol):
         unit = ""
-    fits, counts = np.array([each in ("", unit) for each in units]), texts.counts()[::step]
+    fits = np.array([each in ("", unit) for each in units])
+    if fits.sum() > FEW and 3 * fits.sum() > len(fits):
+        fits |= [bool(FLAGGED.fullmatch(text)) and not _LETTERED.fullmatch(text) for text in levels]
     n_numbers, n_words = counts[fits].sum(), counts[~fits].sum()
     rare_words = n_words <= max(2, n_numbers / 20) and n_numbers > 2 * n_words
     few_words = fits.sum() > FEW and ((~fits).sum() <= 5 or n_words <= n_numbers / 10)
@@ -61,15 +93,18 @@ def is_zero_padded(field: Field) -> bool:
     )
 
 
-def infer_column(field: Field, role: str | None, date_format: str | None) -> Column:
-    """Fills in the details of the role that the user set, or else infers the role too."""
-    if role == "numeric" or (role is None and not is_zero_padded(field)):
-        unit = number_unit(field)
-        if unit is not None or role:
-            return Column(name=field.name, role="numeric", decimal=field.decimal, unit=unit or "")
-    if role in (None, "date") and (pattern := _date_format(field, date_format, required=role is not None)):
-        return Column(name=field.name, role="date", date_format=pattern)
-    return Column(name=field.name, role="text" if role == "text" else "categorical")
+def spellings(texts: Texts) -> tuple[str, ...] | None:
+    """See `Column.spellings`. None if there are no codes, or if some differ only in their spelling."""
+    if len(texts.levels) > 1_000 and not any(map(plainest, texts.levels[::100])):
+        return None
+    codes = [
+        (text, plain, n) for text, n in zip(texts.levels, texts.counts(), strict=True) if (plain := plainest(text))
+    ]
+    if not codes or len({plain for _, plain, _ in codes}) < len(codes):
+        return None
+    unusual = [(text, n) for text, plain, n in codes if text != plain]
+    # A model holds nothing that singles out a row.
+    return (tuple(text for text, n in unusual if n > 1) or None) if unusual else ()
 
 
 def holds_words(texts: Texts) -> bool:
@@ -86,13 +121,25 @@ def holds_words(texts: Texts) -> bool:
     return len(recurring) >= 5 and 2 * n_telling > len(sample)
 
 
+def compact_format(field: Field) -> str | None:
+    """Of a column in which every number is a date such as 20240131. Months such as 202401 take over a year of them."""
+    present = np.flatnonzero(~is_missing(field.cells))[:1]
+    first = as_texts(field.cells[present]).levels
+    if not first or not _COMPACT_DATE.fullmatch(first[0].removesuffix(".0")):
+        return None
+    levels = as_texts(field.cells).levels
+    pattern = dates.COMPACT[len(first[0].removesuffix(".0"))]
+    enough = len(levels) > (12 if pattern == "%Y%m" else 2) and max(levels) < "22" and min(levels) > "18"
+    return pattern if enough and not np.isnan(dates.parse_all(levels, pattern)).any() else None
+
+
 def _date_format(field: Field, chosen: str | None, required: bool) -> str | None:
     if holds_dates(field.cells):
         return dates.ISO
     texts = as_texts(field.cells)
     if chosen and dates.fitting_formats(texts.levels, [chosen]):
         return chosen
-    formats = dates.fitting_formats(texts.levels, dates.FORMATS + (dates.DIGITS_ONLY if required else ()))
+    formats = dates.fitting_formats(texts.levels, [*dates.FORMATS, *(dates.COMPACT.values() if required else ())])
     if not formats:
         return (chosen or dates.ISO) if required else None
     # ISO dates fit every format alike, so they cannot tell formats apart.
@@ -103,11 +150,11 @@ def _date_format(field: Field, chosen: str | None, required: bool) -> str | None
     fitted = {pattern: np.isfinite(seconds).sum() for pattern, seconds in readings.items()}
     best, *rivals = (pattern for pattern in formats if fitted[pattern] == max(fitted.values()))
     differ = {rival: np.abs(readings[best] - readings[rival]) > 0 for rival in rivals}
-    rivals = [rival for rival in rivals if rival not in (TIME_OF_DAY, *dates.DIGITS_ONLY) and differ[rival].any()]
+    rivals = [rival for rival in rivals if rival != TIME_OF_DAY and differ[rival].any()]
     if not rivals:
         return best
-    if pattern := _evident(texts, [best, *rivals]):
-        return pattern
+    if len(filling := [each for each in (best, *rivals) if _fills_the_month(readings[each])]) == 1:
+        return filling[0]
     choices = " or ".join(f'"{pattern}"' for pattern in (best, *rivals))
     raise field.fault(
         texts.codes == texts.levels.index(telling[differ[rivals[0]].argmax()]),
@@ -116,45 +163,39 @@ def _date_format(field: Field, chosen: str | None, required: bool) -> str | None
     )
 
 
-def _evident(texts: Texts, formats: Sequence[str]) -> str | None:
-    """The format that spans the least time, if it alone puts the rows in order or, where none does, fills the month.
-
-    Order alone proves nothing: day-first dates that were sorted as text are in order when read year first. Days from
-    the start of a month to its end would, read as years, have to run from 2005 or earlier to 2029 or later.
-    """
-    spans, ordered, filling = {}, [], []
-    for pattern in formats:
-        seconds = texts.spread(dates.parse_all(texts.levels, pattern), np.nan, np.float64)
-        seconds = seconds[~np.isnan(seconds)]
-        spans[pattern], steps = np.ptp(seconds), np.diff(seconds)
-        if np.count_nonzero(steps) >= FEW and (steps.min() >= 0 or steps.max() <= 0):
-            ordered.append(pattern)
-        moments = seconds.astype("datetime64[s]")
-        days = np.unique((moments.astype("datetime64[D]") - moments.astype("datetime64[M]")).astype(int)) + 1
-        if len(days) > FEW and days[0] <= 5 and days[-1] >= 29:
-            filling.append(pattern)
-    shortest = min(spans, key=spans.__getitem__)
-    return shortest if (ordered or filling) == [shortest] else None
+def _fills_the_month(seconds: NDArray[np.float64]) -> bool:
+    """Whether the days run from the start of a month to its end, which months and years read as days would not."""
+    moments = seconds[~np.isnan(seconds)].astype("datetime64[s]")
+    days = np.unique((moments.astype("datetime64[D]") - moments.astype("datetime64[M]")).astype(int)) + 1
+    return len(days) > FEW and days[0] <= 5 and days[-1] >= 29
 
 
-def reason_to_ignore(name: str, content: Texts | NDArray[np.float64], is_date: bool, is_first: bool) -> str | None:
-    present = ~is_missing(content)
-    if not present.any():
-        return "it is empty"
+def reason_to_ignore(content: Content) -> str | None:
+    """Why nothing at all can be learned from a column."""
     values = content.codes if isinstance(content, Texts) else content
-    if (values == values[0]).all():
-        return "it is constant"
-    if isinstance(content, Texts):
-        counts, n_present = content.counts(), present.sum()
-        if n_present >= 20:
-            varied = 2 * len(counts) > n_present and 5 * counts[counts >= 5].sum() < n_present
-        else:
-            varied = len(counts) == len(values) >= FEW
-        if varied and (words := _words_among_numbers(content.levels)):
-            advice = "if it holds amounts, correct those or list them in missing"
-            return f"it mixes numbers with texts such as {listing(words, 3)}; {advice}"
-        return "most of its values differ, as in an id or free text" if varied else None
-    return "it is a row id" if not is_date and _is_row_id(name, values, is_first) else None
+    return "it is empty" if is_missing(content).all() else "it is constant" if (values == values[0]).all() else None
+
+
+def reason_to_call_id(name: str, content: Content, unnamed: bool) -> str | None:
+    """An amount can be distinct too, so it takes a name, or an unnamed first column, to mark an id among numbers."""
+    if not isinstance(content, Texts):
+        is_id = (unnamed or _ID_NAME.search(name)) and (content % 1 == 0).all()
+        return "it is a row id" if is_id and len(np.unique(content)) >= 0.9 * len(content) else None
+    counts = content.counts()
+    if counts.sum() >= 20:
+        varied = 2 * len(counts) > counts.sum() and 5 * counts[counts >= 5].sum() < counts.sum()
+    else:
+        varied = len(counts) == len(content) >= FEW
+    if varied and (words := _words_among_numbers(content.levels)):
+        return f"it mixes numbers with texts such as {listing(words, 3)}; if it holds amounts, list it in numeric"
+    return "most of its values differ, as in an id or free text" if varied else None
+
+
+def counts_rows(values: NDArray[Any], rows: NDArray[np.intp]) -> bool:
+    """Whether numbers rise by one from row to row. Ages and years do too, but they start elsewhere."""
+    start = values[0] - rows[0]
+    likely = len(values) >= 20 and (start in (0, 1) or start >= 200) and not 1500 <= start <= 2100
+    return bool(likely and values[-1] - rows[-1] == start and (values - rows == start).all())
 
 
 def _words_among_numbers(levels: Sequence[str]) -> list[str]:
@@ -162,14 +203,6 @@ def _words_among_numbers(levels: Sequence[str]) -> list[str]:
     sample = levels[:: max(1, len(levels) // 200)]
     mostly_numbers = 2 * sum(numbers.parse(text.lstrip("<>≤≥= ")) is not None for text in sample) > len(sample)
     return [text for text in levels if not numbers.is_number(text)] if mostly_numbers else []
-
-
-def _is_row_id(name: str, values: NDArray[Any], is_first: bool) -> bool:
-    """An amount can be sorted and distinct too, so it takes a name to mark an id."""
-    if _ID_NAME.search(name):
-        return bool((values % 1 == 0).all()) and len(np.unique(values)) >= 0.9 * len(values)
-    may_count = is_first and _COUNTER_NAME.fullmatch(name) and len(values) >= 20 and values[0] in (0, 1)
-    return bool(may_count and (np.diff(values) == 1).all())
 
 
 def doubts_about_categories(field: Field, texts: Texts) -> list[str]:
@@ -183,7 +216,7 @@ def doubts_about_categories(field: Field, texts: Texts) -> list[str]:
     elif words := _words_among_numbers(texts.levels):
         doubts.append(
             f"{field.name!r} mixes numbers with texts such as {listing(words, 3)}, so it is read as categories. "
-            "If it holds amounts, correct those texts or list them in missing."
+            f"If it holds amounts, set {setting('numeric', field.name)}."
         )
     return doubts + near_duplicates(field.name, levels)
 

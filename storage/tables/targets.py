@@ -4,11 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch.model.errors import InputError
-from bpsearch.model.inputs.schema import Column, Task
+from bpsearch.model.inputs.schema import Task
 from bpsearch.model.phrases import counted, listing
-from bpsearch.storage.tables import numbers, roles
-from bpsearch.storage.tables.cells import Texts, as_texts, category, fold, spell
-from bpsearch.storage.tables.fields import Field
+from bpsearch.storage.tables.cells import numbers
+from bpsearch.storage.tables.cells.fields import Field
+from bpsearch.storage.tables.cells.spelling import category, fold, spell
+from bpsearch.storage.tables.cells.texts import Texts, as_texts
 from bpsearch.storage.tables.limits import MAX_CLASSES
 
 MAX_INTEGER_CLASSES = 20
@@ -17,10 +18,9 @@ UNKNOWN_LABEL = -1
 
 def infer_task(field: Field) -> tuple[Task, str]:
     """The task, and a sentence that says why."""
-    unit = None if field.name in field.grid.categorical or roles.is_zero_padded(field) else roles.number_unit(field)
-    if unit is None:
+    if field.column.role != "numeric":
         return "classification", f"The task is classification, as {field.name!r} holds labels."
-    values = np.unique(field.values(Column(name=field.name, role="target", unit=unit)))
+    values = np.unique(field.values())
     few = len(values) <= min(MAX_INTEGER_CLASSES, len(field.lines) / 2) and (values % 1 == 0).all()
     task: Task = "classification" if few or len(values) <= 2 else "regression"
     other = "regression" if task == "classification" else "classification"
@@ -30,8 +30,8 @@ def infer_task(field: Field) -> tuple[Task, str]:
     return task, reason
 
 
-def read_amounts(field: Field, column: Column) -> NDArray[np.float64]:
-    values = field.values(column)
+def read_amounts(field: Field) -> NDArray[np.float64]:
+    values = field.values().copy()
     if values.min() == values.max():
         raise _constant(field, spell(values[0]))
     return values
@@ -41,7 +41,7 @@ def read_labels(field: Field) -> Texts:
     """Sorted, and each spelled as it first was."""
     spellings: dict[str, str] = {}
     labels = as_texts(field.cells).map(lambda text: spellings.setdefault(category(text), text))
-    n_classes, where = len(labels.levels), f"{field.name!r} in {field.grid.name}"
+    n_classes, where = len(labels.levels), f"{field.name!r} in {field.source}"
     if n_classes == 1:
         raise _constant(field, labels.levels[0])
     if n_classes > MAX_CLASSES or n_classes == len(labels) > 2:
@@ -51,7 +51,7 @@ def read_labels(field: Field) -> Texts:
             'Check that it is the right column; if it holds amounts, set task = "regression".',
             "data.target",
         )
-    values = dict(zip(labels.levels, numbers.parse_all(labels.levels, field.decimal or "."), strict=True))
+    values = dict(zip(labels.levels, numbers.parse_all(labels.levels, field.column.decimal or "."), strict=True))
     return (
         labels.sorted() if np.isnan(list(values.values())).any() else labels.sorted(lambda text: (values[text], text))
     )
@@ -72,7 +72,7 @@ def match_labels(field: Field, labels: tuple[str, ...]) -> tuple[NDArray[np.int3
         unknown = listing([text for text, at in pairs if at == UNKNOWN_LABEL])
         if 2 * n_unknown > len(targets):
             raise InputError(
-                f"The labels of {field.name!r} in {field.grid.name} ({unknown}) are not those of the training table "
+                f"The labels of {field.name!r} in {field.source} ({unknown}) are not those of the training table "
                 f"({listing(labels)}). Spell them alike.",
                 "data.target",
             )
@@ -90,7 +90,7 @@ def _loosely(label: str) -> str | float:
 
 def _constant(field: Field, value: str) -> InputError:
     return InputError(
-        f"The target {field.name!r} is {value!r} in every row of {field.grid.name}. "
+        f"The target {field.name!r} is {value!r} in every row of {field.source}. "
         "With a single class or a constant value there is nothing to learn.",
         "data.target",
     )

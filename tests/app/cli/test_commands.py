@@ -108,7 +108,7 @@ def test_predict_says_how_it_read_the_file(command, tmp_path):
     (tmp_path / "cut.csv").write_text("colour,a,b,town\nrosé,1,2,t1\nre", "cp1252")
     output = command("predict", "m.safetensors", "cut.csv")
     assert len(rows(output)) == 1
-    assert "Read as cp1252" in output.err and "Skipped 1 line below the table, from line 3" in output.err
+    assert "Read as cp1252" in output.err and "Skipped 1 line outside the table: line 3" in output.err
 
 
 @pytest.mark.parametrize("name", ["other.safetensors", "other.onnx"])
@@ -295,7 +295,7 @@ for arguments in sys.argv[1:]:
 """
     needs = {"--help": ""} | dict.fromkeys(["studies", "query study.toml SELECT(1)"], "sqlalchemy")
     readers = ["leaderboard study.toml", "show study.toml", "export study.toml -o m.safetensors", "show m.safetensors"]
-    needs |= dict.fromkeys([*readers, "check study.toml"], "numpy sqlalchemy")
+    needs |= dict.fromkeys(readers, "numpy sqlalchemy") | {"check study.toml": "numpy pyarrow sqlalchemy"}
     result = subprocess.run([sys.executable, "-c", script, *needs], capture_output=True, text=True, check=True)
     assert result.stderr.splitlines() == [*needs.values()]
 

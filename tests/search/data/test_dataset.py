@@ -87,7 +87,7 @@ def test_ordered_splits_hold_out_later_dates(prepare, days, data):
 @pytest.mark.parametrize("ignored", [False, True])
 def test_dates_saved_as_numbers_order_the_split(prepare, name, first, ignored):
     numbers = first + np.arange(240) // 10
-    study = prepare(columns() | {"update": numbers, name: numbers}, ignore=[name] * ignored)
+    study = prepare(columns() | {"update": numbers % 100, name: numbers}, ignore=[name] * ignored)
     assert study.problem.split == f"ordered by {name}"
 
 

@@ -1,7 +1,8 @@
 import openpyxl
 import pytest
 
-from bpsearch.storage.tables import ReadOptions, read_table, textfile
+from bpsearch.storage.tables import ReadOptions, read_table
+from bpsearch.storage.tables.formats import files
 
 
 @pytest.fixture
@@ -37,6 +38,6 @@ def read(write):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Sends a few hundred rows down the path of a large file."""
-    monkeypatch.setattr(textfile, "HEAD_CHARACTERS", 600)
-    monkeypatch.setattr(textfile, "BLOCK_CHARACTERS", 900)
-    monkeypatch.setattr(textfile, "BLOCK_LINES", 1)
+    monkeypatch.setattr(files, "HEAD_CHARACTERS", 600)
+    monkeypatch.setattr(files, "BLOCK_CHARACTERS", 900)
+    monkeypatch.setattr(files, "BLOCK_LINES", 1)

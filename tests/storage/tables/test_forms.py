@@ -14,7 +14,8 @@ import pytest
 
 from bpsearch.model.errors import InputError
 from bpsearch.storage.files import read_study_file
-from bpsearch.storage.tables import ReadOptions, limits, read_features, read_table, textfile
+from bpsearch.storage.tables import ReadOptions, limits, read_features, read_table
+from bpsearch.storage.tables.formats import files
 
 NAMES = ["amount", "count", "city", "day", "y"]
 CITIES = ["Genève", "None", "unknown", 'a "b", c; d', "São Paulo"]
@@ -114,14 +115,14 @@ def test_text_forms(form, seed, write, request):
 
 
 def test_line_breaks_within_cells_may_span_blocks(read, small_blocks):
-    table = read("x,note,y\n" + "".join(f'{row},"one\ntwo {row % 3}",{row % 2}\n' for row in range(500)))
-    assert table.features.numbers[:, 0].tolist() == list(range(500))
+    table = read("x,note,y\n" + "".join(f'{2 * row},"one\ntwo {row % 3}",{row % 2}\n' for row in range(500)))
+    assert table.features.numbers[:, 0].tolist() == list(range(0, 1000, 2))
     assert table.features.levels == (("one\ntwo 0", "one\ntwo 1", "one\ntwo 2"),)
 
 
 def test_lines_are_counted_through_blocks_of_every_kind(read, small_blocks):
-    rows = "".join(f'{row},"a\nb",1\n\n' if row % 250 == 249 else f"{row},c,0\n" for row in range(1000))
-    assert read(f"x,z,y\n{rows}" + "\n" * 2000).features.numbers[:, 0].tolist() == list(range(1000))
+    rows = "".join(f'{-row},"a\nb",1\n\n' if row % 250 == 249 else f"{-row},c,0\n" for row in range(1000))
+    assert read(f"x,z,y\n{rows}" + "\n" * 2000).features.numbers[:, 0].tolist() == list(range(0, -1000, -1))
     with pytest.raises(InputError, match="line 1310, column 'x': 'oops'"):
         read(f"x,z,y\n{rows}" + "1,c,0\n" * 300 + "oops,c,0\n")
 
@@ -233,7 +234,7 @@ def test_a_lone_symbol_among_digits_is_decoded(read, label, encoding):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 @pytest.mark.parametrize("size", range(20, 32, 2))
 def test_the_encodings_sample_splits_no_character(read, monkeypatch, encoding, size):
-    monkeypatch.setattr(textfile, "ENCODING_SAMPLE_BYTES", size)
+    monkeypatch.setattr(files, "ENCODING_SAMPLE_BYTES", size)
     assert read(("x,y\n" + "1,é€😀\n2,b\n" * 5).encode(encoding)).schema.labels == ("b", "é€😀")
 
 

@@ -98,13 +98,13 @@ def test_long_ids_with_gaps_keep_their_digits(schema, tmp_path):
         assert kept(source, schema, "id") == ["9007199254740993", ""]
 
 
-@pytest.mark.parametrize(("typed", "text"), [(" x", "x"), ('" x"', " x")])
+@pytest.mark.parametrize(("typed", "text"), [(" x", "x"), ('"x, y"', "x, y"), (' "x, y"', "x, y")])
 def test_kept_cells_are_alike_throughout_a_large_file(schema, write, small_blocks, typed, text):
     assert kept(write("size,id,kind,day\n" + f"1,{typed},a,\n" * 900), schema, "id") == [text] * 900
 
 
 @pytest.mark.parametrize(
-    ("ending", "n_rows"), [("b,,\n", 401), ("\nNA,,\n", 401), ("\nSource: ONS,,\n", 400), ("b", 400)]
+    ("ending", "n_rows"), [("b,,\n", 401), ("NA,,\n", 401), ("\nSource: ONS,,\n", 400), ("b", 400)]
 )
 def test_a_last_line_is_a_row_or_is_noted(schema, write, small_blocks, ending, n_rows):
     batches = list(read_batches(write("kind,size,day\n" + "a,1,\n" * 400 + ending), schema, DEFAULTS))

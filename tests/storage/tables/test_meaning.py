@@ -23,8 +23,10 @@ def table_of(sep=",", **columns):
     [
         ("PassengerId", range(40), "ignored"),
         ("customer_id", range(900, 100, -20), "ignored"),
-        ("depth", range(40), "numeric"),
-        ("paid", range(40), "numeric"),
+        ("depth", range(40), "ignored"),
+        ("age", range(18, 58), "numeric"),
+        ("year", range(1980, 2020), "numeric"),
+        ("paid", range(0, 80, 2), "numeric"),
         ("x", [f"word {row}" for row in range(40)], "ignored"),
         ("x", [5] * 40, "ignored"),
         ("x", [""] * 40, "ignored"),
@@ -84,10 +86,9 @@ def test_the_order_or_the_spread_of_the_days_settles_two_digit_years(read, patte
         read(table_of(x=days[:14:2] + days[1:14:2]))
 
 
-def test_dates_sorted_as_text_settle_nothing(read):
+def test_dates_sorted_as_text_are_not_read_year_first(read):
     days = [(date(2021, 3, 15) + timedelta(day)).strftime("%d/%m/%y") for day in range(60)]
-    with pytest.raises(InputError, match="can be read in two ways"):
-        read(table_of(x=sorted(days)))
+    assert read(table_of(x=sorted(days))).schema.columns[0].date_format == "%d/%m/%y"
 
 
 def test_percentages_are_pointed_out(read):
@@ -97,8 +98,9 @@ def test_percentages_are_pointed_out(read):
 def test_censored_numbers_are_named(read):
     bounds = [f"<0.{digit}" for digit in range(1, 9)] + [">200"]
     content = table_of(x=[*range(1, 41), *bounds])
-    reason = read(content).reasons["x"]
-    assert "'<0.1'" in reason and "missing" in reason
+    with pytest.raises(InputError, match=r"'<0.1'.*'>200'.*flags = \[" + '"<", ">"'):
+        read(content)
+    assert read(content, flags=["<", ">"]).features.numbers[-2:, 0].tolist() == [0.8, 200]
     assert read(content, missing=bounds).schema.columns[0].role == "numeric"
 
 

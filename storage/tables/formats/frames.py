@@ -1,5 +1,7 @@
-"""Tables that are already in memory. Frames are known by their methods, so neither pandas nor Polars is imported."""
+"""Tables in memory, and JSON. Frames are known by their methods, so neither pandas nor Polars is imported."""
 
+import json
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -8,15 +10,41 @@ from typing import Any
 import numpy as np
 
 from bpsearch.model.errors import InputError
+from bpsearch.model.inputs.schema import Column
 from bpsearch.storage.tables import limits
-from bpsearch.storage.tables.cells import Cells, Texts, cells_of, fold, keeps_digits, spell, tidy
+from bpsearch.storage.tables.cells.spelling import fold, tidy
+from bpsearch.storage.tables.cells.texts import Cells, Texts, cells_of, keeps_digits
+from bpsearch.storage.tables.formats.files import TextFile
 from bpsearch.storage.tables.grid import Chunk, Grid, numbered_names
 
 NAME = "The table"
+JSON_SIGNATURE = re.compile(r'\s*+(\[\s*+[{\[]|\{\s*+")')
 _CATEGORY_TYPES = ("CategoricalDtype", "Categorical", "Enum")
 
 
+class EveryColumn(dict[str, Any]):
+    """Columns that a program chose, as for an estimator. None is taken for an id, and no row for totals."""
+
+
+def open_json(text: TextFile) -> Grid:
+    """An object on each line, or one list of objects."""
+    whole, rows = "".join(text.blocks()), []
+    for number, line in enumerate([whole] if whole.lstrip()[0] == "[" else whole.split("\n"), 1):
+        try:
+            value = json.loads(line) if line.strip() else []
+        except (ValueError, RecursionError) as error:
+            place, problem = number + getattr(error, "lineno", 1) - 1, getattr(error, "msg", "Too long or deep")
+            raise InputError(f"{text.name}, line {place}: {problem}. JSON needs one object on each line.") from None
+        rows += value if isinstance(value, list) else [value]
+    if not all(isinstance(row, dict) for row in rows):
+        raise InputError(f"{text.name} is JSON, but does not have an object for each row.")
+    return replace(_from_rows(rows), name=text.name, notes=text.notes)
+
+
 def open_memory(data: Any) -> Grid:
+    if hasattr(data, "toarray"):
+        limits.check_memory(NAME, *data.shape)
+        data = data.toarray()
     if hasattr(data, "iloc") and data.ndim == 1:
         data = data.to_dict()
     if hasattr(data, "iloc"):
@@ -26,8 +54,7 @@ def open_memory(data: Any) -> Grid:
     if isinstance(data, Mapping):
         return _from_columns(data)
     if isinstance(data, Sequence) and data and all(isinstance(row, Mapping) for row in data):
-        names = list(dict.fromkeys(name for row in data for name in row))
-        return _grid(names, (len(data), len(names)), lambda at: [row.get(names[at]) for row in data])
+        return _from_rows(data)
     array = np.array(data, object) if isinstance(data, Sequence) else np.asanyarray(data)
     if array.dtype.names:
         return _from_columns({name: array[name] for name in array.dtype.names})
@@ -52,7 +79,28 @@ def _from_pandas(frame: Any) -> Grid:
             names.append(name)
             columns.append(level.to_series())
     grid = _grid(names, (n_rows, len(names)), columns.__getitem__, frame.dtypes)
-    return replace(grid, named=named, n_index=len(names) - width)
+    labels = () if named else tuple(map(str, range(width)))
+    return replace(grid, named=named, n_index=len(names) - width, labels=labels)
+
+
+def _from_rows(rows: Sequence[Mapping[Any, Any]]) -> Grid:
+    """Keys that differ only in letter case are one column, unless a row has both."""
+    spellings: dict[str, list[Any]] = {}
+    for key in dict.fromkeys(key for row in rows for key in row):
+        spellings.setdefault(fold(str(key)), []).append(key)
+    columns: list[list[Any]] = []
+    for keys in spellings.values():
+        distinct = len(keys) > 1 and any(sum(key in row for key in keys) > 1 for row in rows)
+        columns += [[key] for key in keys] if distinct else [keys]
+
+    def column(at: int) -> list[Any]:
+        first, *others = columns[at]
+        values = [row.get(first) for row in rows]
+        for key in others:
+            values = [row.get(key, value) for row, value in zip(rows, values, strict=True)]
+        return values
+
+    return _grid([keys[0] for keys in columns], (len(rows), len(columns)), column)
 
 
 def _from_columns(data: Mapping[Any, Any]) -> Grid:
@@ -72,22 +120,23 @@ def _grid(
     names: Sequence[Any] | None, shape: tuple[int, ...], column: Callable[[int], Any], dtypes: Iterable[Any] = ()
 ) -> Grid:
     n_rows, n_columns = shape
-    if not n_columns:
-        raise InputError(f"{NAME} is empty.")
     limits.check_columns(NAME, n_columns)
     texts = numbered_names(n_columns)
     if names is not None:
         texts = [tidy(str(name)) or default for name, default in zip(names, texts, strict=True)]
     chunk = Chunk(cache(lambda position: _cells(column(position))), np.arange(1, n_rows + 1))
-    declared = frozenset(texts[at] for at, dtype in enumerate(dtypes) if type(dtype).__name__ in _CATEGORY_TYPES)
-    return Grid(NAME, texts, chunk, named=names is not None, categorical=declared)
+    categories = [texts[at] for at, dtype in enumerate(dtypes) if type(dtype).__name__ in _CATEGORY_TYPES]
+    declared = {name: Column(name=name, role="categorical") for name in categories}
+    return Grid(NAME, texts, chunk, named=names is not None, declared=declared)
 
 
 def _cells(values: Any) -> Cells:
     if hasattr(values, "iloc"):
         return _pandas_cells(values)
-    if hasattr(values, "drop_nulls"):
-        return _polars_cells(values)
+    if hasattr(values, "to_arrow"):
+        from bpsearch.storage.tables.formats.arrow import cells_of_array
+
+        return cells_of(values.to_list()) if values.dtype.is_object() else cells_of_array(values.rechunk().to_arrow())
     if isinstance(values, np.ndarray):
         if values.ndim == 1 and values.dtype.kind in "fiuM" and not np.ma.is_masked(values):
             return np.asarray(values)
@@ -113,16 +162,3 @@ def _pandas_cells(series: Any) -> Cells:
     except (TypeError, NotImplementedError):  # Cells such as lists cannot be hashed.
         return _cells(series.tolist())
     return Texts.spelled(codes.astype(np.int32), values.tolist())
-
-
-def _polars_cells(series: Any) -> Cells:
-    kind = series.dtype
-    if kind.is_numeric() or str(kind).startswith("Date"):
-        values = (series.cast(float) if kind.is_decimal() else series).to_numpy()
-        if kind.is_float() or values.dtype.kind != "f" or keeps_digits(values):
-            return _cells(values)
-    if not str(kind).startswith(("String", "Categorical", "Enum", "Boolean")):
-        return _cells(series.to_list())
-    texts = series if str(kind) == "Boolean" else series.cast(str)
-    codes = texts.rank("dense").fill_null(0).to_numpy().astype(np.int32) - 1
-    return Texts(codes, [spell(value) for value in texts.drop_nulls().unique().sort().to_list()])

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from bpsearch.model.inputs.schema import TIME_OF_DAY
 
 ISO = "%Y-%m-%d"
-DIGITS_ONLY = ("%Y%m%d", "%Y%m", "%Y")
-"""These look like numbers, so they are tried only on a column that the user calls a date."""
+COMPACT = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S", 6: "%Y%m", 4: "%Y"}
+"""The formats that look like numbers, by their number of digits."""
 FORMATS = (
     ISO,
     *(mark.join(["%Y", "%m", "%d"]) for mark in "/."),
@@ -27,20 +27,22 @@ FORMATS = (
         for pattern in ("%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%d/%b/%Y", "%b %d, %Y", "%b %d %Y", "%b %Y", "%b-%Y")
         for month in ("%b", "%B")
     ),
-    *("%a, %d %b %Y", "%A, %B %d, %Y"),
+    *("%a, %d %b %Y", "%A, %B %d, %Y", "%Y%m%d:%H%M", "%Y%m%dT%H%M%S", "%Y%m%dT%H%M%SZ"),
     TIME_OF_DAY,
 )
-_CLOCK = r"([01]?\d|2[0-4]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([AP]M)? ?(?:Z|UTC|GMT|([-+])(\d\d):?(\d\d))?"
+_HOUR = r"([01]?\d|2[0-4]|\d{2,4}(?=:\d\d:))"
+_CLOCK = rf"{_HOUR}:([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([AP]M)? ?(?:Z|UTC|GMT|([-+])(\d\d):?(\d\d))?"
 _CLOCK_ALONE = re.compile(_CLOCK, re.IGNORECASE)
 _CLOCK_AFTER_DAY = re.compile(rf",?[ T]{_CLOCK}$", re.IGNORECASE)
 _EPOCH = datetime(1970, 1, 1)
 _DOTTED = re.compile(r"\d\d\.\d\d\.\d\d")
+_YEARS_AHEAD = 10
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
-def parse_all(texts: Sequence[str], pattern: str) -> NDArray[np.float64]:
+def parse_all(texts: Sequence[str], pattern: str, first_year: int | None = None) -> NDArray[np.float64]:
     """Seconds since 1970, or since midnight for `TIME_OF_DAY`. NaN for each text that does not fit."""
-    return np.array([_parse(text, pattern) for text in texts], np.float64)
+    return np.array([_parse(text, pattern, first_year) for text in texts], np.float64)
 
 
 def fitting_formats(texts: Sequence[str], formats: Sequence[str]) -> list[str]:
@@ -50,9 +52,21 @@ def fitting_formats(texts: Sequence[str], formats: Sequence[str]) -> list[str]:
     return [each for each in formats if 2 * np.isfinite(parse_all(dated, each)).sum() > len(sample)]
 
 
-def _parse(text: str, pattern: str) -> float:
+def first_year(texts: Sequence[str], pattern: str) -> int:
+    """Of the century for two-digit years that keeps these dates closest together, and none far in the future."""
+    seconds = parse_all(texts, pattern)
+    years = seconds[~np.isnan(seconds)].astype("datetime64[s]").astype("datetime64[Y]").astype(int) + 1970
+    latest = datetime.now().year + _YEARS_AHEAD
+    ages = np.unique(np.append((latest - years) % 100, [] if len(years) else [0])).astype(int)
+    gaps = np.diff(ages, prepend=ages[-1] - 100)
+    newest = latest - ages[gaps.argmax()]
+    return int(newest + gaps.max() // 2 - 99)
+
+
+def _parse(text: str, pattern: str, first_year: int | None) -> float:
     if pattern == TIME_OF_DAY:
-        clock = _CLOCK_ALONE.fullmatch(text.replace(".", ":") if _DOTTED.fullmatch(text) else text)
+        dotted = _DOTTED.fullmatch(text) and text < "25"
+        clock = _CLOCK_ALONE.fullmatch(text.replace(".", ":") if dotted else text)
         return _clock_seconds(clock) if clock else np.nan
     if _ISO_DAY.match(text) and not pattern.startswith("%Y-%d"):
         try:
@@ -60,16 +74,21 @@ def _parse(text: str, pattern: str) -> float:
         except ValueError:
             pattern = pattern if pattern.startswith(ISO) else ISO
     if "%M" not in pattern and (clock := _CLOCK_AFTER_DAY.search(text)):
-        return _day_seconds(text[: clock.start()], pattern) + _clock_seconds(clock)
+        return _day_seconds(text[: clock.start()], pattern, first_year) + _clock_seconds(clock)
     if pattern in ("%d.%m.%y", "%y.%m.%d") and not _DOTTED.fullmatch(text):
         return np.nan  # 1.2.10 is a version number.
-    return _day_seconds(text, pattern)
+    if pattern in COMPACT.values() and COMPACT.get(len(text := text.removesuffix(".0"))) != pattern:
+        return np.nan
+    return _day_seconds(text, pattern, first_year)
 
 
 @lru_cache(maxsize=4096)
-def _day_seconds(text: str, pattern: str) -> float:
+def _day_seconds(text: str, pattern: str, first_year: int | None) -> float:
     try:
-        return _seconds(datetime.strptime(text, pattern))
+        moment = datetime.strptime(text, pattern)
+        if first_year and "%y" in pattern:
+            moment = moment.replace(year=first_year + (moment.year - first_year) % 100)
+        return _seconds(moment)
     except ValueError:
         return np.nan
 

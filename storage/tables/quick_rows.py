@@ -12,25 +12,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch.model.inputs.features import MISSING_CODE, Features
-from bpsearch.model.inputs.schema import Schema
-from bpsearch.storage.tables import dates, numbers
-from bpsearch.storage.tables.cells import category, spell, tidy
-from bpsearch.storage.tables.fields import within_range
+from bpsearch.model.inputs.schema import CODED_ROLES, Schema
+from bpsearch.storage.tables.applying import positional_names, read_batches
+from bpsearch.storage.tables.cells import dates, numbers
+from bpsearch.storage.tables.cells.fields import within_range
+from bpsearch.storage.tables.cells.missing import Markers
+from bpsearch.storage.tables.cells.spelling import category, respeller, spell, tidy
+from bpsearch.storage.tables.formats import Source
 from bpsearch.storage.tables.limits import MAX_MAGNITUDE
-from bpsearch.storage.tables.markers import Markers
-from bpsearch.storage.tables.matching import positional_names, read_batches
 from bpsearch.storage.tables.options import ReadOptions
-from bpsearch.storage.tables.sources import Source
 
 _PLAIN_TYPES = {str, int, float, bool, type(None)}
 
 
-class _Shortcuts:
+class _QuickReader:
     """Each method returns None for anything unusual, faults included, and leaves it to the general reader."""
 
     def __init__(self, schema: Schema) -> None:
-        self._numeric = [(each.name, each.date_format) for each in schema.columns if each.role in ("numeric", "date")]
-        self._categorical = schema.coded
+        self._numeric = [
+            (each.name, each.date_format, each.first_year)
+            for each in schema.columns
+            if each.role in ("numeric", "date")
+        ]
+        self._categorical = {
+            each.name: str if each.spellings is None else respeller(each.spellings)
+            for each in schema.columns
+            if each.role in CODED_ROLES
+        }
+        self._usable = not any(each.percent or each.not_missing for each in schema.columns if each.role != "target")
         self._names = positional_names(schema)
         markers = Markers(schema.missing)
         self._words, self._markers = markers.words, markers.numbers
@@ -42,6 +51,8 @@ class _Shortcuts:
                 self._picks[width] = slice(at[0], at[-1] + 1) if at and at[-1] - at[0] < len(at) else at
 
     def read(self, source: Source) -> Features | None:
+        if not self._usable:
+            return None
         if type(source) is dict:
             return self.row(source)
         if type(source) is list and len(source) == 1 and type(source[0]) is dict:
@@ -77,31 +88,31 @@ class _Shortcuts:
 
     def row(self, row: Mapping[str, Any]) -> Features | None:
         values, levels = [], []
-        for name, date_format in self._numeric:
+        for name, date_format, first_year in self._numeric:
             value = row.get(name, ...)
             if date_format and isinstance(value, date) and not date_format.startswith("%Y-%d"):
                 value = str(value).removesuffix(" 00:00:00")  # ISO 8601, which every other format understands.
             if date_format and type(value) is str and tidy(value) not in self._words:
-                if np.isnan(value := dates.parse_all([value], date_format)[0]):
+                if np.isnan(value := dates.parse_all([value], date_format, first_year)[0]):
                     return None
             elif value is not None and (
                 date_format or not isinstance(value, float | int) or abs(value) > MAX_MAGNITUDE
             ):
                 return None
             values.append(None if value in self._markers else value)
-        for name in self._categorical:
+        for name, respell in self._categorical.items():
             value = row.get(name, ...)
             if value is not None and not isinstance(value, str | int | float):
                 return None
             text = tidy(spell(value))
             if self._markers and numbers.is_number(text):
                 return None
-            levels.append(() if text in self._words else (category(text),))
+            levels.append(() if text in self._words else (respell(category(text)),))
         codes = np.array([[0 if level else MISSING_CODE for level in levels]], np.int32)
         return Features(np.array([values], np.float64), codes, tuple(levels))
 
 
-_BY_SCHEMA: dict[int, _Shortcuts] = {}
+_BY_SCHEMA: dict[int, _QuickReader] = {}
 """By identity, since hashing a schema takes as long as reading a row."""
 
 
@@ -109,10 +120,10 @@ def read_features(
     source: Source, schema: Schema, options: ReadOptions | None = None, tell: Callable[[str], None] = lambda note: None
 ) -> Features:
     """The result may share memory with the source. `tell` gets each note on the reading."""
-    if (shortcuts := _BY_SCHEMA.get(id(schema))) is None:
-        shortcuts = _BY_SCHEMA[id(schema)] = _Shortcuts(schema)
+    if (quick := _BY_SCHEMA.get(id(schema))) is None:
+        quick = _BY_SCHEMA[id(schema)] = _QuickReader(schema)
         weakref.finalize(schema, _BY_SCHEMA.pop, id(schema), None)
-    if options is None and (features := shortcuts.read(source)) is not None:
+    if options is None and (features := quick.read(source)) is not None:
         return features
     batches = list(read_batches(source, schema, options or ReadOptions()))
     for note in batches[-1].notes:

@@ -1,8 +1,7 @@
 """Reads later tables by the schema of the training table."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from os import PathLike
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,16 +10,17 @@ from bpsearch.model.errors import InputError, did_you_mean
 from bpsearch.model.inputs.features import Features
 from bpsearch.model.inputs.schema import INPUT_ROLES, TIME_OF_DAY, Column, Schema
 from bpsearch.model.phrases import counted, listing
-from bpsearch.storage.tables import dates, targets
-from bpsearch.storage.tables.cells import Texts, as_texts, fold
-from bpsearch.storage.tables.decimals import decimal_marks
-from bpsearch.storage.tables.fields import FieldReader
-from bpsearch.storage.tables.grid import Chunk, Grid
-from bpsearch.storage.tables.labelled import Gathered, Table, Unused, assemble
-from bpsearch.storage.tables.layout import Expected
-from bpsearch.storage.tables.markers import Markers
+from bpsearch.storage.tables import targets
+from bpsearch.storage.tables.cells import dates
+from bpsearch.storage.tables.cells.fields import contents
+from bpsearch.storage.tables.cells.texts import Cells, Texts, as_texts
+from bpsearch.storage.tables.formats import Source, is_file, open_grid
+from bpsearch.storage.tables.formats.body import name_lines
+from bpsearch.storage.tables.formats.layout import Expected
+from bpsearch.storage.tables.gathering import FieldReader, Gathered, as_unused, assemble, extra_positions
+from bpsearch.storage.tables.grid import Chunk, Grid, Omission, name_key
 from bpsearch.storage.tables.options import ReadOptions
-from bpsearch.storage.tables.sources import Source, open_grid
+from bpsearch.storage.tables.table import Table
 
 
 @dataclass(frozen=True)
@@ -36,65 +36,58 @@ def read_like(source: Source, schema: Schema, options: ReadOptions, extra: Mappi
     """A labelled table, to validate or score on."""
     grid = _open(source, schema, options)
     columns = _locate(grid, schema, options, (*INPUT_ROLES, "target"))
-    extra_at = {purpose: grid.require(name, f"data.{purpose}") for purpose, name in extra.items()}
-    target = next(at for at, column in columns.items() if column.role == "target")
-    ignored = {
-        grid.names.index(column.name): column
-        for column in schema.columns
-        if column.role == "ignored" and column.name in grid.names
-    }
-    wanted = list(dict.fromkeys([*columns, *extra_at.values(), *ignored]))
-    read = _reader(grid, schema, options, columns, wanted)
-    numeric = {
-        at: column
-        for at, column in columns.items()
-        if column.role == "numeric" or (at == target and schema.task == "regression")
-    }
-    gathered = Gathered(read, target, wanted, numeric)
-    notes = grid.notes + gathered.notes
+    inputs = [at for at, column in columns.items() if column.role != "target"]
+    (target,) = set(columns).difference(inputs)
+    columns[target] = columns[target].model_copy(update={"role": "categorical" if schema.labels else "numeric"})
+    numeric = [at for at, column in columns.items() if column.role == "numeric"]
+    extra_at = extra_positions(grid, extra)
+    names = set(schema.names("ignored")).intersection(grid.names)
+    ignored = {grid.names.index(column.name): column for column in schema.columns if column.name in names}
+    others = {at: Column(name=grid.names[at], role="ignored") for at in extra_at.values() if at not in columns}
+    gathered = Gathered(_reader(grid, schema, options, columns | others | ignored, True), [target], numeric)
+    fields = gathered.fields
     values: NDArray[np.float64 | np.int32]
-    if schema.task == "regression":
-        values = gathered.field(target).values(columns[target]).copy()
+    if schema.labels:
+        values, remarks = targets.match_labels(fields[target], schema.labels)
+        gathered.notes += remarks
     else:
-        values, remarks = targets.match_labels(gathered.field(target), schema.labels)
-        notes += remarks
-    extras = {
-        purpose: gathered.extra(purpose, gathered.field(at), columns.get(at), options.date_format)
-        for purpose, at in extra_at.items()
-    }
+        values = fields[target].values().copy()
     unused = {
-        column.name: Unused.of(gathered.field(at), column.date_format or options.date_format)[0]
-        for at, column in ignored.items()
+        each.name: as_unused(fields[at], each.date_format or options.date_format)[0] for at, each in ignored.items()
     }
-    features = gathered.features(gathered.field(at).content(column) for at, column in columns.items() if at != target)
-    missing = {column.name: gathered.missing[at] for at, column in columns.items()}
-    rest = gathered.remainder(notes, unused)
-    return Table(grid.name, schema, features, values, extras, gathered.rows, missing, {}, notes, **rest)
+    return gathered.table(schema, contents(fields[at] for at in inputs), values, extra_at, unused, {})
 
 
 def read_batches(source: Source, schema: Schema, options: ReadOptions, keep: Sequence[str] = ()) -> Iterator[Batch]:
-    """Every data row, in order, to predict for. There is always a first batch, though it may be empty."""
+    """Every data row, in order, to predict for. There is always a first batch, though it may be empty.
+
+    A table in memory keeps even a row of totals, since its predictions are matched to its rows by position.
+    """
     grid = _open(source, schema, options)
     columns = _locate(grid, schema, options, INPUT_ROLES)
     kept = {name: grid.require(name, None) for name in keep}
-    read = _reader(grid, schema, options, columns, columns)
-    hints = {
-        at: read.decimals[at] for at, column in columns.items() if column.role == "numeric" and at not in kept.values()
-    }
+    read = _reader(grid, schema, options, columns, skip_totals=is_file(source))
+    numeric = [at for at, column in columns.items() if column.role == "numeric" and at not in kept.values()]
 
     def batch(chunk: Chunk) -> Batch:
         numbers = np.empty((len(chunk), len(schema.numbers)), order="F")
         places, categories = iter(numbers.T), []
-        for at, column in columns.items():
-            content = read(chunk, at).content(column)
+        for content in contents(read(chunk, at) for at in columns):
             if isinstance(content, Texts):
                 categories.append(content)
             else:
                 next(places)[:] = content
-        texts = {name: as_texts(chunk.column(at)).tolist() for name, at in kept.items()}
+        texts = {name: _as_typed(chunk.column(at)) for name, at in kept.items()}
         return Batch(assemble(numbers, categories), texts, grid.notes)
 
-    return map(batch, grid.chunks(hints))
+    def batches() -> Iterator[Batch]:
+        yield from map(batch, read.chunks(numeric))
+        if grid.empty_lines:
+            grid.notes.append(
+                Omission(f"There is no prediction for {name_lines(grid.empty_lines)}, with only empty cells.")
+            )
+
+    return batches()
 
 
 def source_rows(
@@ -105,7 +98,12 @@ def source_rows(
     for chunk in grid.chunks({}):
         chosen = np.isin(np.arange(start, start + len(chunk)), positions)
         start += len(chunk)
-        yield {name: as_texts(chunk.column(at)[chosen]).tolist() for at, name in enumerate(grid.names)}
+        yield {name: _as_typed(chunk.column(at)[chosen]) for at, name in enumerate(grid.names)}
+
+
+def _as_typed(cells: Cells) -> list[str]:
+    """But for the spaces that follow a separator."""
+    return as_texts(cells).map(lambda text: text.lstrip(" ")).tolist()
 
 
 def positional_names(schema: Schema) -> dict[int, list[str]]:
@@ -118,14 +116,18 @@ def positional_names(schema: Schema) -> dict[int, list[str]]:
 def _open(source: Source, schema: Schema, options: ReadOptions) -> Grid:
     """A grid that has the schema's names, if it is to be matched by position."""
     by_width = positional_names(schema)
-    names = frozenset(fold(column.name) for column in schema.columns if not schema.named or not column.name.isdigit())
+    names = frozenset(
+        name_key(column.name) for column in schema.columns if not schema.named or not column.name.isdigit()
+    )
     expected = Expected(names, frozenset(by_width), schema.named)
     grid = open_grid(source, options, expected)
     if grid.named and (schema.named or expected.matches(grid.names)):
         return grid
-    if grid.named and isinstance(source, str | PathLike):
+    if grid.named and is_file(source):
         grid.notes.append(
-            "Skipped the first row as a header, and columns go by position. If it is data, set header = false."
+            Omission(
+                "Skipped the first row as a header, and columns go by position. If it is data, set header = false."
+            )
         )
     # An index that training did not have would pass for one more column.
     if grid.n_index and schema.columns[-1].name != grid.names[-1]:
@@ -137,7 +139,7 @@ def _open(source: Source, schema: Schema, options: ReadOptions) -> Grid:
             f"columns go by position. Expected {n_columns}, or {n_columns - 1} without the target: "
             f"{listing(by_width[n_columns], 20)}."
         )
-    return replace(grid, names=by_width[len(grid.names)], named=True)
+    return replace(grid, names=by_width[len(grid.names)], named=True, labels=())
 
 
 def _locate(grid: Grid, schema: Schema, options: ReadOptions, roles: Sequence[str]) -> dict[int, Column]:
@@ -153,7 +155,7 @@ def _locate(grid: Grid, schema: Schema, options: ReadOptions, roles: Sequence[st
         else:
             columns[at] = _with_date_format(column, options.date_format, grid, at)
     if absent:
-        hint = did_you_mean(absent[0], [name for name in grid.names if name not in exact])
+        hint = did_you_mean(absent[0], [name for name in grid.names if name not in exact]) or grid.name_advice
         raise InputError(f"{grid.name} lacks the column{'s' * (len(absent) > 1)} {listing(absent, 20)}.{hint}")
     return columns
 
@@ -168,9 +170,10 @@ def _with_date_format(column: Column, chosen: str | None, grid: Grid, position: 
 
 
 def _reader(
-    grid: Grid, schema: Schema, options: ReadOptions, columns: Mapping[int, Column], wanted: Iterable[int]
+    grid: Grid, schema: Schema, options: ReadOptions, columns: Mapping[int, Column], skip_totals: bool
 ) -> FieldReader:
     # A file with another separator comes from another program or country, so the training mark says nothing about it.
-    alike = grid.separator in (schema.separator, None)
-    usual = {at: columns[at].decimal if alike and at in columns else None for at in wanted}
-    return FieldReader(grid, Markers(schema.missing + options.missing), decimal_marks(grid, options.decimal, usual))
+    if grid.separator not in (schema.separator, None):
+        columns = {at: column.model_copy(update={"decimal": None}) for at, column in columns.items()}
+    both = {"missing": schema.missing + options.missing, "flags": schema.flags + options.flags}
+    return FieldReader(grid, columns, options.model_copy(update=both), skip_totals)

@@ -1,7 +1,5 @@
 """One column's cells before they have a meaning: typed numbers, typed dates, or texts."""
 
-import re
-import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,13 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch.model.inputs.features import MISSING_CODE, join_codes, positions_of
+from bpsearch.storage.tables.cells.spelling import RESPELLED, category, spell
 
-_SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
-MISSING_WORDS = frozenset(
-    {"", "?", "NA", "N/A", "n/a", "<NA>", "NULL", "Null", "null", "NaN", "NAN", "nan", "NaT", r"\N"}
-    | _SPREADSHEET_ERRORS
-)
-_RESPELLED = re.compile(r"^(?:(-?\d+)[.,]0{1,2}|(?ai:true|false))$", re.MULTILINE)
 _NUMBER_TYPES = {int, float, np.float64, np.int64}
 
 
@@ -48,8 +41,6 @@ class Texts:
 
     @classmethod
     def join(cls, parts: Sequence["Texts"]) -> "Texts":
-        if len(parts) == 1:
-            return parts[0]
         codes, levels = join_codes([(part.codes, part.levels) for part in parts])
         return cls(codes, levels, frozenset().union(*(part.typed for part in parts)))
 
@@ -69,6 +60,9 @@ class Texts:
         if isinstance(per_level, np.ndarray):
             return np.append(per_level, missing).astype(dtype)[self.codes]
         return np.fromiter(chain(per_level, [missing]), dtype)[self.codes]
+
+    def where(self, test: Callable[[str], object]) -> NDArray[np.bool_]:
+        return self.spread(map(bool, map(test, self.levels)), False, bool)
 
     def recode(self, per_level: Iterable[Any]) -> NDArray[np.int32]:
         return self.spread(per_level, MISSING_CODE, np.int32)
@@ -113,6 +107,14 @@ def cells_of(values: Sequence[Any]) -> Cells:
     return Texts.spelled(np.arange(len(values), dtype=np.int32), values).map(str)
 
 
+def join_cells(parts: Sequence[Cells]) -> Cells:
+    if len(parts) == 1:
+        return parts[0]
+    arrays = [part for part in parts if not isinstance(part, Texts)]
+    exact = len({array.dtype for array in arrays}) == 1 or all(map(keeps_digits, arrays))
+    return np.concatenate(arrays) if exact and len(arrays) == len(parts) else Texts.join([*map(as_texts, parts)])
+
+
 def keeps_digits(floats: NDArray[Any]) -> bool:
     """Whether whole numbers, such as ids, are sure to have come through their conversion to floats unchanged."""
     return not (np.abs(floats) >= 2**53).any()
@@ -134,42 +136,6 @@ def is_missing(cells: Cells) -> NDArray[np.bool_]:
     return missing
 
 
-def spell(value: object) -> str:
-    """A typed value as a person would type it."""
-    if isinstance(value, timedelta | np.timedelta64):
-        return spell(np.timedelta64(value) / np.timedelta64(1, "s"))
-    if isinstance(value, float | np.floating):
-        return "" if value != value else str(value).removesuffix(".0")
-    if isinstance(value, np.datetime64):
-        return "" if np.isnat(value) else str(value.astype("datetime64[us]").item()).removesuffix(" 00:00:00")
-    if isinstance(value, bytes):
-        return value.decode(errors="replace")
-    return "" if value is None else str(value)
-
-
-def tidy(text: str) -> str:
-    """Without the differences that cannot be seen."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\u200b", "").replace("\ufeff", "")
-    return text.strip().strip("\0")
-
-
-def tidy_all(texts: Sequence[str]) -> list[str]:
-    joined = "".join(texts)
-    return list(map(str.strip if joined.isascii() and "\0" not in joined else tidy, texts))
-
-
-def category(text: str) -> str:
-    """One spelling for the values that programs write in several ways: `3.0` is `3`, and `TRUE` is `True`."""
-    found = _RESPELLED.fullmatch(text)
-    return (found[1] or text.capitalize()) if found else text
-
-
 def as_categories(cells: Cells) -> Texts:
     texts = as_texts(cells)
-    return texts.map(category) if _RESPELLED.search("\n".join(texts.levels)) else texts
-
-
-def fold(text: str) -> str:
-    """The key under which names match: whatever their letter case, spacing or character width."""
-    return " ".join(unicodedata.normalize("NFKC", tidy(text)).casefold().split())
+    return texts.map(category) if RESPELLED.search("\n".join(texts.levels)) else texts

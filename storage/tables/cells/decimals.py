@@ -4,26 +4,24 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
 
-from bpsearch.storage.tables.cells import Texts
-from bpsearch.storage.tables.grid import Grid
-from bpsearch.storage.tables.numbers import parse, parse_plain
+from bpsearch.storage.tables.cells.numbers import parse, parse_plain
+from bpsearch.storage.tables.cells.texts import Cells, Texts
 
 
-def decimal_marks(grid: Grid, chosen: str | None, usual: Mapping[int, str | None]) -> dict[int, str | None]:
-    """The mark of each column in `usual`: the user's, or the one it shows, or its usual one, or else the table's."""
-    if chosen:
-        return dict.fromkeys(usual, chosen)
-    columns = {position: grid.head.column(position) for position in usual}
+def decimal_marks(
+    columns: Mapping[int, Cells], separator: str | None, usual: Mapping[int, str | None]
+) -> dict[int, str | None]:
+    """The mark of each column: the one that it shows, or its usual one, or else the table's."""
     texts = {at: _marked(cells) for at, cells in columns.items() if isinstance(cells, Texts)}
     shown = {position: _shown(levels) for position, levels in texts.items()}
     marks = set(shown.values()) - {None}
-    if marks == {","} and grid.separator in (",", None):
+    if marks == {","} and separator in (",", None):
         marks.add(".")  # Such a table may well mix both.
     if marks:
         fallback = marks.pop() if len(marks) == 1 else None
     else:
         commas = any("," in text and parse(text.strip()) for levels in texts.values() for text in levels[:20])
-        fallback = None if grid.separator == ";" or (commas and grid.separator != ",") else "."
+        fallback = None if separator == ";" or (commas and separator != ",") else "."
     # Where one column has given up its usual mark, `1,234` in another could mean either, and so is left to the user.
     doubted = {usual[at] for at, mark in shown.items() if mark and usual[at] and mark != usual[at]}
     return {at: shown.get(at) or (None if mark in doubted else mark or fallback) for at, mark in usual.items()}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpsearch.storage.tables.cells import Texts
+from bpsearch.storage.tables.cells.texts import Texts
 
 _NUMBER = re.compile(
     r"(?P<sign>[-+(]?) ?(?P<currency>[A-Z]{0,2}[$€£¥₹₩]|) ?(?P<inner_sign>[-(]?)"
@@ -21,6 +21,7 @@ _DIGITS = {
     for mark, group, lakhs in [(".", ",", r"|[1-9]\d?(?:,\d\d)+,\d{3}"), (",", ".", "")]
 }
 _INFINITY = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
+_MULTIPLIER = re.compile(r"(?:^|[\W\d])(?:k|m|mn|mio|b|bn|cr|crore|lakhs?|thousand|[mb]illion)$", re.IGNORECASE)
 _MINUS_SIGNS = str.maketrans("\u2212\u2013", "--")
 
 
@@ -62,6 +63,11 @@ def parse(text: str) -> Number | None:
 def is_number(text: str) -> bool:
     number = parse(text)
     return number is not None and not number.unit
+
+
+def multiplies(unit: str) -> bool:
+    """Whether a unit may be one such as the `k` of `2k`, so that a number without it is on another scale."""
+    return _MULTIPLIER.search(unit) is not None
 
 
 def parse_plain(texts: Sequence[str], decimal: str | None) -> NDArray[np.float64] | None:
