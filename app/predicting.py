@@ -51,6 +51,7 @@ def _describe(surprises: Counter[tuple[str, str]]) -> list[str]:
     kinds = {
         "missing": "missing, and none was in training",
         "unseen": "of a category that was rare or absent in training",
+        "outside": "outside the range seen in training",
     }
     return [
         f"{name}: {n:,} {'cell is' if n == 1 else 'cells are'} {kinds[kind]}." for (name, kind), n in surprises.items()

@@ -17,7 +17,7 @@ from sklearn.neural_network import MLPClassifier
 
 from bpsearch.model.heads import HEADS, Aims, Truth
 from bpsearch.model.inputs.encoder import Encoder
-from bpsearch.model.inputs.features import Features
+from bpsearch.model.inputs.features import Features, RawRows
 from bpsearch.model.inputs.schema import Column, Schema
 from bpsearch.model.network.hyperparameters import Encoding, Hyperparameters
 from bpsearch.model.network.trainer import train
@@ -64,8 +64,9 @@ def training_set(x, y, n_classes, scaling="none"):
     features = Features(x.astype(float), np.empty((len(x), 0), np.int32), ())
     truth = Truth(y, np.ones(len(x)))
     head = HEADS[schema.task].settle(tuple(map(str, range(n_classes))), Aims(), truth)
-    encoder = Encoder.fit(schema, features, np.arange(len(x)), Encoding(scaling), head.fit_scale(truth))
-    rows = head.encode(encoder.encode(features), truth, encoder.target)
+    raw = RawRows(features)
+    encoder = Encoder.fit(schema, features, np.arange(len(x)), Encoding(scaling), head.fit_scale(truth, raw))
+    rows = head.encode(encoder.encode(features), truth, encoder.target, raw)
     return TrainingSet(encoder, rows, head.n_outputs, head.classifies)
 
 

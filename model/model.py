@@ -10,7 +10,7 @@ import numpy as np
 from bpsearch.model.arrays import Floats
 from bpsearch.model.heads import Head
 from bpsearch.model.inputs.encoder import Encoder
-from bpsearch.model.inputs.features import Features, positions_of
+from bpsearch.model.inputs.features import Features, RawRows, positions_of
 from bpsearch.model.inputs.schema import Schema
 from bpsearch.model.network.network import Network
 from bpsearch.model.stop import Stop
@@ -60,11 +60,16 @@ class Model:
             return np.concatenate(list(pool.map(partial(self._outputs, stop=stop), chunks)))
 
     def surprises(self, features: Features) -> dict[tuple[str, str], int]:
-        """Counts, by column and kind, the cells of a sort that training did not show."""
+        """Counts, by column and kind, the cells of a sort that training did not show.
+
+        The kinds are "missing", an "unseen" category, and a number or date "outside" the range of the training rows.
+        """
         counts, flagged = {}, {j for encoder in self.encoders for j in encoder.flagged}
         for j, name in enumerate(self.schema.numbers):
             if j not in flagged:
                 counts[name, "missing"] = int(np.isnan(features.numbers[:, j]).sum())
+        for name, values, (low, high) in zip(self.schema.numbers, features.numbers.T, self._ranges, strict=False):
+            counts[name, "outside"] = int(np.count_nonzero((values < low) | (values > high)))
         for j, (name, known) in enumerate(self._known_levels.items()):
             cells = np.bincount(features.codes[:, j] + 1, minlength=len(features.levels[j]) + 1)
             counts[name, "missing"] = 0 if "" in known else int(cells[0])
@@ -77,9 +82,15 @@ class Model:
         for (network, encoder, weight), position in zip(self.members, self.encoder_positions, strict=True):
             if stop:
                 stop.check()
-            outputs = self.head.decode(network.outputs(rows[position]), encoder.target)
+            outputs = self.head.decode(network.outputs(rows[position]), encoder.target, RawRows(features))
             parts.append(outputs if weight == 1 else weight * outputs)
         return sum(parts[1:], parts[0])
+
+    @cached_property
+    def _ranges(self) -> list[tuple[float, float]]:
+        """Of each number, over all members' training rows. Empty if a member, being of format 1, has no record."""
+        by_column = zip(*(encoder.ranges for encoder in self.encoders), strict=False)
+        return [(min(low for low, _ in ranges), max(high for _, high in ranges)) for ranges in by_column]
 
     @cached_property
     def _known_levels(self) -> dict[str, set[str]]:

@@ -57,3 +57,19 @@ def plain_arrays(columns):
         return np.array(values, float)
 
     return {name: convert(values) for name, values in columns.items()}
+
+
+def trending():
+    """A target that grows with the date, and is all but linear in a number."""
+    columns = table("regression")
+    days = np.nan_to_num((columns["when"] - np.datetime64("1969-01-01")) / np.timedelta64(1, "D"), nan=480)
+    columns["a"] = np.random.default_rng(0).normal(size=240).tolist()
+    return columns | {"y": 100 + days / 5 + 10 * np.array(columns["a"])}
+
+
+LINKS = [
+    ({"metric": "rmse", "clocks": (2,)}, "squared"),
+    ({"metric": "rmsle", "clocks": (2,)}, "squared"),
+    ({"metric": "poisson_deviance", "clocks": (2,)}, "poisson"),
+]
+"""Heads and losses that give `trending` each link, with trends."""

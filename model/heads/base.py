@@ -3,17 +3,17 @@
 from abc import abstractmethod
 from typing import Any, NamedTuple, Self
 
-import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch.model.arrays import Doubles, Floats, Rows
 from bpsearch.model.errors import InputError
-from bpsearch.model.inputs.encoder import NumberScale
+from bpsearch.model.inputs.features import RawRows
 from bpsearch.model.inputs.schema import Task
+from bpsearch.model.inputs.target_scale import TargetScales
 from bpsearch.model.network.network import Network
 from bpsearch.model.record import Record
 from bpsearch.model.scoring.calibration import Calibration
-from bpsearch.model.scoring.metrics import METRICS, SMALLEST_PROBABILITY, Metric, MetricName, Outcome
+from bpsearch.model.scoring.metrics import METRICS, Metric, MetricName, Outcome
 
 
 class Truth(NamedTuple):
@@ -29,6 +29,10 @@ class Aims(NamedTuple):
     threshold: float | None = None
     class_weight: str | None = None
     clip: bool | None = None
+    clocks: tuple[int, ...] | None = None
+    """The numbers that later rows are bound to outgrow, such as dates. None forbids all extrapolation."""
+    power: float | None = None
+    has_exposure: bool = False
 
     def check(self, task: Task, n_classes: int) -> None:
         if self.metric and METRICS[self.metric].task != task:
@@ -40,6 +44,8 @@ class Aims(NamedTuple):
                 raise InputError(f"{key} applies only to a target of two classes.", key)
         if self.class_weight and not n_classes:
             raise InputError("data.class_weight applies only to classification.", "data.class_weight")
+        if self.power is not None and self.metric != "tweedie_deviance":
+            raise InputError('search.power applies only to metric = "tweedie_deviance".', "search.power")
 
 
 class BaseHead(Record):
@@ -57,15 +63,15 @@ class BaseHead(Record):
         return -1 if self.definition.higher_is_better else 1
 
     @abstractmethod
-    def fit_scale(self, truth: Truth) -> NumberScale | None:
+    def fit_scale(self, truth: Truth, raw: RawRows, log_link: bool = False) -> TargetScales:
         """What `encode` and `decode` need to know of the training rows. The encoder carries it."""
 
     @abstractmethod
-    def encode(self, rows: Rows, truth: Truth, scale: NumberScale | None) -> Rows:
+    def encode(self, rows: Rows, truth: Truth, scales: TargetScales, raw: RawRows) -> Rows:
         """Adds the targets and weights that the trainer reads."""
 
     @abstractmethod
-    def decode(self, raw: Floats, scale: NumberScale | None) -> Floats:
+    def decode(self, y: Floats, scales: TargetScales, raw: RawRows) -> Floats:
         """From what a network gives to `outputs`."""
 
     def calibrate(self, network: Network, rows: Rows) -> Calibration:
@@ -94,14 +100,11 @@ class BaseHead(Record):
         """(rows, any): the part of the outputs that the guide depends on. An average of models averages it too."""
 
     def guide(self, errors: Floats, weights: Doubles) -> float:
-        """The mean of the metric's stand-in: log loss, absolute error, or squared error (Brier score for classes)."""
-        if self.definition.guide == "log":
-            values = -np.log(np.maximum(errors[:, 0], SMALLEST_PROBABILITY))
-        elif self.definition.guide == "absolute":
-            values = np.abs(errors[:, 0])
-        else:
-            values = np.einsum("ij,ij->i", errors, errors)
-        return float((values * weights).mean())
+        """The mean of the metric's smooth stand-in."""
+        return float((self.row_losses(errors) * weights).mean())
+
+    @abstractmethod
+    def row_losses(self, errors: Floats) -> Floats: ...
 
     def loss(self, outputs: Floats, truth: Truth) -> float:
         return self.guide(self.errors(outputs, truth), self.training_weights(truth))

@@ -10,7 +10,8 @@ from pydantic import model_validator
 from bpsearch.model.arrays import Doubles, Floats, Rows
 from bpsearch.model.errors import InputError, did_you_mean
 from bpsearch.model.heads.base import Aims, BaseHead, Truth, with_targets
-from bpsearch.model.inputs.encoder import NumberScale
+from bpsearch.model.inputs.features import RawRows
+from bpsearch.model.inputs.target_scale import TargetScales
 from bpsearch.model.network.hyperparameters import Loss
 from bpsearch.model.network.network import Network
 from bpsearch.model.scoring.calibration import Calibration, calibrate
@@ -18,8 +19,7 @@ from bpsearch.model.scoring.metrics import SMALLEST_PROBABILITY, MetricName, Out
 
 IMBALANCE = 0.8
 """Where one class has more than this share of the rows, accuracy would reward always predicting it."""
-MAX_CLASS_FACTOR = 20.0
-"""A network gives every class a little probability. Multiplied by more, a very rare class would win most rows."""
+_PRIOR_ROWS = 3  # Added to each class for its factor, or one of a row or two would win on a poor estimate.
 _YES = ("1", "1.0", "true", "yes", "y", "t", "positive", "pos")
 _NEED_NO_THRESHOLD = ("accuracy", "log_loss")  # The likeliest class of a calibrated model already serves them.
 
@@ -33,13 +33,14 @@ class Classes(BaseHead):
     threshold: float | None = None
     """The probability of the positive class from which it is predicted. None predicts the likeliest class."""
     class_weights: tuple[float, ...] | None = None
-    """Weigh the classes in training."""
+    """Weigh the classes in training, if the user asks for it."""
     class_factors: tuple[float, ...] | None = None
     """Multiply the probabilities before the largest is chosen."""
 
     classifies: ClassVar[bool] = True
     losses: ClassVar[tuple[Loss, ...]] = ("log", "squared")
     default_loss: ClassVar[Loss] = "log"
+    searched_losses: ClassVar[tuple[Loss, ...]] = ("log",)
 
     @classmethod
     def settle(cls, labels: tuple[str, ...], aims: Aims, truth: Truth) -> Self:
@@ -50,10 +51,10 @@ class Classes(BaseHead):
         weights = rarity if aims.class_weight else None
         factors = None
         if metric == "balanced_accuracy" and len(labels) > 2 and not aims.class_weight:
-            # The likeliest class in proportion to its frequency serves this metric best. Factors leave the
-            # probabilities honest, so they do what they safely can, and weights in training do the rest.
-            factors = np.minimum(rarity, MAX_CLASS_FACTOR)
-            weights = rarity / factors
+            # The likeliest class in proportion to its frequency serves this metric best. Unlike weights in
+            # training, factors leave the probabilities the table's own.
+            padded = totals + _PRIOR_ROWS * truth.weights.mean()
+            factors = tuple(np.where(totals > 0, padded.max() / padded, 1).tolist())
         return cls(
             metric=metric,
             labels=labels,
@@ -78,15 +79,15 @@ class Classes(BaseHead):
     def description(self) -> str:
         return f"classification of {len(self.labels)} classes"
 
-    def fit_scale(self, truth: Truth) -> None:
-        return None
+    def fit_scale(self, truth: Truth, raw: RawRows, log_link: bool = False) -> TargetScales:
+        return ()
 
-    def encode(self, rows: Rows, truth: Truth, scale: NumberScale | None) -> Rows:
+    def encode(self, rows: Rows, truth: Truth, scales: TargetScales, raw: RawRows) -> Rows:
         known = truth.targets >= 0  # Any other label has no output unit to be scored against.
         return with_targets(rows, np.maximum(truth.targets, 0), self.training_weights(truth) * known)
 
-    def decode(self, raw: Floats, scale: NumberScale | None) -> Floats:
-        return raw
+    def decode(self, y: Floats, scales: TargetScales, raw: RawRows) -> Floats:
+        return y
 
     def calibrate(self, network: Network, rows: Rows) -> Calibration:
         return calibrate(network, rows)
@@ -143,6 +144,12 @@ class Classes(BaseHead):
         if self.definition.guide == "log":
             return np.where(actual >= 0, np.take_along_axis(outputs, actual, axis=1), 0)
         return np.asarray(outputs - (actual == np.arange(outputs.shape[1])))
+
+    def row_losses(self, errors: Floats) -> Floats:
+        """The log loss, or the Brier score."""
+        if self.definition.guide == "log":
+            return -np.log(np.maximum(errors[:, 0], SMALLEST_PROBABILITY))
+        return np.asarray(np.einsum("ij,ij->i", errors, errors))
 
     def baseline(self, truth: Truth) -> tuple[Self, Floats, str]:
         """The best answer that ignores the inputs: its decision rule, its one row of outputs, and its text."""

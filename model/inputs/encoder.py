@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 from bpsearch.model.arrays import Indices, Rows
 from bpsearch.model.inputs.features import Features
 from bpsearch.model.inputs.schema import Schema
+from bpsearch.model.inputs.target_scale import TargetScales
 from bpsearch.model.network.architecture import MAX_ONE_HOT
 from bpsearch.model.network.hyperparameters import Encoding, Scaling
 from bpsearch.model.record import Record
@@ -77,22 +78,23 @@ class Encoder(Record):
     cycles: tuple[tuple[int, float], ...]
     """A date's position among the numbers, and a period in seconds: gives the sine and cosine of its phase."""
     categories: tuple[Levels, ...]
-    target: NumberScale | None
+    target: TargetScales
     """Fitted and applied by the head."""
+    ranges: tuple[tuple[float, float], ...] = ()
+    """The least and greatest training value of each numeric or date column. Format 1 has none."""
 
     @classmethod
-    def fit(
-        cls, schema: Schema, features: Features, rows: Indices, encoding: Encoding, target: NumberScale | None
-    ) -> Self:
+    def fit(cls, schema: Schema, features: Features, rows: Indices, encoding: Encoding, target: TargetScales) -> Self:
         scaling = encoding.scaling
-        numbers, flagged, cycles = [], [], []
+        numbers, flagged, cycles, ranges = [], [], [], []
         roles = [column.role for column in schema.columns if column.role in ("numeric", "date")]
         for j, role in enumerate(roles):
             values = features.numbers[:, j][rows]
             if (missing := np.isnan(values)).any():
                 flagged.append(j)
                 values = values[~missing]
-            # Nothing is known of the trend past the last training date, and dates are too large to leave unscaled.
+            ranges.append((values.min(), values.max()) if len(values) else (0, 0))
+            # A network knows nothing past the last training date, and dates are too large to leave unscaled.
             numbers.append(
                 fit_scale(values, "standard", bounded=True) if role == "date" else fit_scale(values, scaling)
             )
@@ -105,6 +107,7 @@ class Encoder(Record):
             cycles=tuple(cycles),
             categories=tuple(_levels(features.codes[:, j][rows], names) for j, names in enumerate(features.levels)),
             target=target,
+            ranges=tuple(ranges),
         )
 
     @property

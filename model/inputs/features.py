@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,12 +19,15 @@ class Features:
     """(rows, columns) for `schema.coded`: positions in `levels`, or `MISSING_CODE`."""
     levels: tuple[tuple[str, ...], ...]
     """For each categorical column, the texts that its codes stand for. They differ from table to table."""
+    exposure: NDArray[np.float64] | None = None
+    """What each row's prediction is proportional to, if the schema has such a column. No network reads it."""
 
     def __len__(self) -> int:
         return len(self.numbers)
 
     def take(self, rows: NDArray[np.intp] | slice) -> "Features":
-        return Features(self.numbers[rows], self.codes[rows], self.levels)
+        exposure = None if self.exposure is None else self.exposure[rows]
+        return Features(self.numbers[rows], self.codes[rows], self.levels, exposure)
 
     @staticmethod
     def join(parts: Sequence["Features"]) -> "Features":
@@ -35,7 +38,22 @@ class Features:
         for j in range(codes.shape[1]):
             codes[:, j], joined = join_codes([(part.codes[:, j], part.levels[j]) for part in parts])
             levels.append(tuple(joined))
-        return Features(np.concatenate([part.numbers for part in parts]), codes, tuple(levels))
+        exposures = [part.exposure for part in parts if part.exposure is not None]
+        exposure = np.concatenate(exposures) if exposures else None
+        return Features(np.concatenate([part.numbers for part in parts]), codes, tuple(levels), exposure)
+
+
+class RawRows(NamedTuple):
+    """Some rows of a table's inputs, not copied until they are needed."""
+
+    features: Features
+    rows: NDArray[np.intp] | slice = slice(None)
+
+    def number(self, column: int) -> NDArray[np.float64]:
+        return self.features.numbers[:, column][self.rows]
+
+    def take(self, positions: NDArray[np.intp]) -> Features:
+        return self.features.take(np.arange(len(self.features))[self.rows][positions])
 
 
 def positions_of(values: Iterable[Any]) -> dict[Any, int]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -11,8 +12,10 @@ from numpy.typing import NDArray
 from bpsearch.model.arrays import Doubles, Floats
 from bpsearch.model.inputs.schema import Task
 from bpsearch.model.network.hyperparameters import Loss
+from bpsearch.model.scoring.standing import Standing, standing
 
 SMALLEST_PROBABILITY = 1e-15
+_CELLS_AT_ONCE = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -55,11 +58,11 @@ def f1(o: Outcome) -> float:
 
 
 def roc_auc(o: Outcome) -> float:
-    return _one_against_rest(o, lambda hits, alarms: np.trapezoid(hits / hits[-1], alarms / alarms[-1]))
+    return _one_against_rest(o, lambda s: 1 - (s.alarms_above + s.alarms) / (2 * s.all_alarms))
 
 
 def average_precision(o: Outcome) -> float:
-    return _one_against_rest(o, lambda hits, alarms: (np.diff(hits) * hits[1:] / (hits + alarms)[1:]).sum() / hits[-1])
+    return _one_against_rest(o, lambda s: s.hits / (s.hits + s.alarms))
 
 
 def log_loss(o: Outcome) -> float:
@@ -78,6 +81,27 @@ def mae(o: Outcome) -> float:
 def r2(o: Outcome) -> float:
     error, variance = rmse(o) ** 2, o.mean((o.actual - o.mean(o.actual)) ** 2)
     return 1 - error / variance if variance else float(error == 0)
+
+
+def rmsle(o: Outcome) -> float:
+    return math.sqrt(o.mean((np.log1p(o.predicted) - np.log1p(o.actual)) ** 2))
+
+
+def mean_deviance(o: Outcome, power: float) -> float:
+    return o.mean(deviances(o.actual, o.predicted, power))
+
+
+def deviances(actual: Floats, predicted: Floats, power: float) -> Floats:
+    """Tweedie's, of which a power of 1 is Poisson's and 2 the gamma distribution's."""
+    ratio = actual / predicted
+    if power == 1:
+        half = actual * np.log(np.where(actual > 0, ratio, 1)) - actual + predicted
+    elif power == 2:
+        half = ratio - np.log(ratio) - 1
+    else:
+        a, b = 1 - power, 2 - power
+        half = predicted**b * (ratio**b / (a * b) - ratio / a + 1 / b)
+    return np.asarray(2 * half)
 
 
 def ranking(scores: Floats, is_positive: NDArray[np.bool_], weights: Doubles) -> tuple[Doubles, Doubles, Floats]:
@@ -102,12 +126,20 @@ def _class_ratio(o: Outcome, actual_share: float) -> float:
     return float(ratios[actual + predicted > 0].mean() if o.positive is None else ratios[o.positive + 1])
 
 
-def _one_against_rest(o: Outcome, area: Callable[[Doubles, Doubles], Any]) -> float:
-    """NaN where the rows hold only one class."""
-    classes = range(o.outputs.shape[1]) if o.positive is None else [o.positive]
-    curves = [ranking(o.outputs[:, k], o.actual == k, o.weights) for k in classes]
-    areas = [area(hits, alarms) for hits, alarms, _ in curves if hits[-1] and alarms[-1]]
-    return float(np.mean(areas)) if areas else math.nan
+def _one_against_rest(o: Outcome, credit: Callable[[Standing], Doubles]) -> float:
+    """The mean over the classes of their own rows' mean credit. NaN where the rows hold only one class."""
+    counted = o.weights > 0
+    if not counted.all():
+        o = o.take(np.flatnonzero(counted))
+    present = np.unique(o.actual)
+    classes = present[present >= 0] if o.positive is None else present[present == o.positive]
+    if len(present) < 2 or not len(classes):
+        return math.nan
+    total = 0.0
+    for block in np.array_split(classes, min(len(classes), len(classes) * len(o.actual) // _CELLS_AT_ONCE + 1)):
+        found = standing(o.outputs.T[block], o.actual == block[:, None], o.weights)
+        total += float((found.shares * credit(found)).sum())
+    return total / len(classes)
 
 
 class Metric(NamedTuple):
@@ -120,8 +152,9 @@ class Metric(NamedTuple):
 
 
 MetricName = Literal[
-    "accuracy", "balanced_accuracy", "f1", "roc_auc", "average_precision", "log_loss", "rmse", "mae", "r2"
-]
+    "accuracy", "balanced_accuracy", "f1", "roc_auc", "average_precision", "log_loss", "rmse", "mae", "r2", "rmsle",
+    "poisson_deviance", "gamma_deviance", "tweedie_deviance",
+]  # fmt: skip
 METRICS: dict[MetricName, Metric] = {
     "accuracy": Metric(accuracy, "classification", True, "squared", is_share=True),
     "balanced_accuracy": Metric(balanced_accuracy, "classification", True, "log", is_share=True),
@@ -132,4 +165,8 @@ METRICS: dict[MetricName, Metric] = {
     "rmse": Metric(rmse, "regression", False, "squared"),
     "mae": Metric(mae, "regression", False, "absolute"),
     "r2": Metric(r2, "regression", True, "squared"),
+    "rmsle": Metric(rmsle, "regression", False, "squared"),
+    "poisson_deviance": Metric(partial(mean_deviance, power=1), "regression", False, "poisson"),
+    "gamma_deviance": Metric(partial(mean_deviance, power=2), "regression", False, "gamma"),
+    "tweedie_deviance": Metric(partial(mean_deviance, power=1.5), "regression", False, "tweedie"),
 }

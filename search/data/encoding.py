@@ -12,10 +12,11 @@ from bpsearch.storage.machine import usable_cores
 def training_set(part: Part, head: Head, encoding: Encoding) -> TrainingSet:
     """With an encoder that has seen no other rows."""
     table = part.table
-    encoder = Encoder.fit(table.schema, table.features, part.rows, encoding, head.fit_scale(part.truth))
+    scales = head.fit_scale(part.truth, part.raw, encoding.log_link)
+    encoder = Encoder.fit(table.schema, table.features, part.rows, encoding, scales)
     return TrainingSet(encoder, encoded(part, head, encoder), head.n_outputs, head.classifies)
 
 
 def encoded(part: Part, head: Head, encoder: Encoder) -> Rows:
     rows = encoder.encode(part.table.features, part.rows, workers=usable_cores())
-    return head.encode(rows, part.truth, encoder.target)
+    return head.encode(rows, part.truth, encoder.target, part.raw)

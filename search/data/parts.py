@@ -7,7 +7,7 @@ import numpy as np
 
 from bpsearch.model.arrays import Indices
 from bpsearch.model.heads import Truth
-from bpsearch.model.inputs.features import Features
+from bpsearch.model.inputs.features import Features, RawRows
 from bpsearch.storage.tables import Table
 
 
@@ -22,6 +22,10 @@ class Part:
     @property
     def features(self) -> Features:
         return self.table.features.take(self.rows)
+
+    @property
+    def raw(self) -> RawRows:
+        return RawRows(self.table.features, self.rows)
 
     @cached_property
     def truth(self) -> Truth:

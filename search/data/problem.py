@@ -49,8 +49,21 @@ def _head(settings: Settings, dataset: Dataset) -> Head:
     schema, search, data = dataset.table.schema, settings.search, settings.data
     clip = not _outgrows_its_range(dataset) if search.clip is None else search.clip
     aims = Aims(search.metric, data.positive, search.threshold, data.class_weight, clip)
+    if settings.recipe == "modern" and not search.clip:
+        aims = aims._replace(clocks=_clocks(dataset))
     aims.check(schema.task, len(schema.labels))
     return HEADS[schema.task].settle(schema.labels, aims, dataset.seen.truth)
+
+
+def _clocks(dataset: Dataset) -> tuple[int, ...]:
+    """The dates, and any number in which most validation rows lie beyond all training rows, such as a year."""
+    schema, (earlier, later) = dataset.table.schema, dataset.validation.folds[0]
+
+    def advances(column: int) -> bool:
+        return bool(np.mean(later.raw.number(column) > np.fmax.reduce(earlier.raw.number(column))) > 0.5)
+
+    dates = schema.names("date")
+    return tuple(j for j, name in enumerate(schema.numbers) if name in dates or (dataset.is_ordered and advances(j)))
 
 
 def _outgrows_its_range(dataset: Dataset) -> bool:

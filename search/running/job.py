@@ -54,7 +54,8 @@ class JobRunner:
     def run(self, job: Job, stop: Stop) -> Result:
         head, fold = self._head, self._validation.fold_of(job.position)
         data, rows = self._fold(fold, job.params.encoding)
-        truth = self._validation.folds[fold].validation.truth
+        held_out = self._validation.folds[fold].validation
+        truth = held_out.truth
         started, rng = time.thread_time(), np.random.default_rng(job.seed)
         fresh = data.initialise(job.params, rng)
         try:
@@ -63,7 +64,7 @@ class JobRunner:
             return Failure(str(error))
         calibration = head.calibrate(trained.network, rows)
         network = calibration.apply(trained.network)
-        outputs = head.decode(network.outputs(rows), data.encoder.target)
+        outputs = head.decode(network.outputs(rows), data.encoder.target, held_out.raw)
         tuned = head.tuned(outputs, truth)
         score, loss = tuned.score(outputs, truth), head.loss(outputs, truth)
         if not math.isfinite(score + loss):

@@ -108,9 +108,10 @@ def _check_decision(description: _Description) -> None:
 
 def _member(description: _Description, i: int, tensors: dict[str, Any]) -> Member:
     """Checks every size and position that the kernels will trust."""
-    entry, schema = description.members[i], description.table
+    entry, schema, head = description.members[i], description.table, description.objective
     a, encoder = entry.architecture, description.encoders[entry.encoder]
-    sources = [*encoder.flagged, *(column for column, _ in encoder.cycles)]
+    trended = [trend.column for scale in encoder.target for trend in scale.trends]
+    sources = [*encoder.flagged, *(column for column, _ in encoder.cycles), *trended]
     own = {name.split(".", 1)[1]: tensor for name, tensor in tensors.items() if name.startswith(f"member{i}.")}
     if not (
         len(encoder.numbers) == len(schema.numbers)
@@ -118,8 +119,9 @@ def _member(description: _Description, i: int, tensors: dict[str, Any]) -> Membe
         and all(0 <= column < len(encoder.numbers) for column in sources)
         and all(0 <= column < a.n_numbers for column in a.embedded)
         and (a.n_numbers, a.levels) == (encoder.n_numbers, tuple(levels.count for levels in encoder.categories))
-        and a.n_outputs == description.objective.n_outputs
-        and a.classifies == description.objective.classifies == (encoder.target is None)
+        and a.n_outputs == head.n_outputs
+        and a.classifies == head.classifies
+        and len(encoder.target) == (head.n_outputs if head.task == "regression" else 0)
         and min((a.bins, *a.units)) >= 1
         and all(period > 0 for _, period in encoder.cycles)
         and all(np.isfinite(tensor).all() for tensor in own.values())

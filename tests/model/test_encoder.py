@@ -20,7 +20,7 @@ def categories(names):
 def fit(features, role="numeric", scaling="standard", n=None):
     """On the first `n` rows. The target is the row's number."""
     schema = Schema(columns=(Column(name="x", role=role), Column(name="y", role="target")), task="regression")
-    return Encoder.fit(schema, features, np.arange(n or len(features)), Encoding(scaling), None)
+    return Encoder.fit(schema, features, np.arange(n or len(features)), Encoding(scaling), ())
 
 
 def test_threads_encode_a_large_table_alike(monkeypatch):

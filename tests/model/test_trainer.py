@@ -12,6 +12,7 @@ import samples
 from bpsearch.model.arrays import Rows
 from bpsearch.model.heads import HEADS, Aims, Truth
 from bpsearch.model.inputs.encoder import Encoder
+from bpsearch.model.inputs.features import RawRows
 from bpsearch.model.network.architecture import Architecture, Bag, zeros
 from bpsearch.model.network.hyperparameters import Encoding, Hyperparameters
 from bpsearch.model.network.network import Network
@@ -37,8 +38,9 @@ def training_set(task, n=150, dtype=np.float64, seed=0):
     table = read_table(samples.columns(task, n, seed), "y", ReadOptions(categorical=["town"]))
     truth = Truth(table.targets, np.random.default_rng(seed).uniform(0.5, 1.5, n))
     head = HEADS[table.schema.task].settle(table.schema.labels, Aims(), truth)
-    encoder = Encoder.fit(table.schema, table.features, np.arange(n), Encoding(), head.fit_scale(truth))
-    rows = head.encode(encoder.encode(table.features, dtype=dtype), truth, encoder.target)
+    raw = RawRows(table.features)
+    encoder = Encoder.fit(table.schema, table.features, np.arange(n), Encoding(), head.fit_scale(truth, raw))
+    rows = head.encode(encoder.encode(table.features, dtype=dtype), truth, encoder.target, raw)
     return TrainingSet(encoder, rows, head.n_outputs, head.classifies)
 
 

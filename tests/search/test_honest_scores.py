@@ -68,6 +68,12 @@ def test_a_stray_label_does_not_take_over_the_predictions(study_of, strays):
     assert "The test rows lack the class '2', which the test score says nothing about." in study.problem.notes
 
 
+def test_a_very_rare_class_keeps_its_own_probability(study_of):
+    table = columns("regression", 3000) | {"y": np.repeat([0, 1, 2], [2700, 285, 15]).tolist()}
+    study, dataset = study_of(table, space=SMALL | {"label_smoothing": 0.05, "epochs": 5}, search={"trials": 1})
+    assert study.model().outputs(dataset.test.features).mean(axis=0) == pytest.approx([0.9, 0.095, 0.005], rel=0.4)
+
+
 def test_rare_classes_among_many_are_found_by_default(study_of):
     study, dataset = study_of(with_classes(0.9, 0.98, n=3000), data={"test": 0.4})
     recalls = metrics.recall_score(dataset.test.truth.targets, predictions(study, dataset.test), average=None)
@@ -103,9 +109,11 @@ def test_row_weights_reach_training_and_every_score(study_of):
 @pytest.mark.parametrize(("refit", "rows_seen"), [(None, 204), (False, 153)])
 def test_an_ordered_split_refits_on_all_but_the_test_rows(study_of, refit, rows_seen):
     table = columns("regression") | {"y": np.arange(240) + 0.5}
-    study, dataset = study_of(table, data={"split": "ordered", "validation": 0.25}, search={"refit": refit})
+    study, dataset = study_of(
+        table, data={"split": "ordered", "validation": 0.25}, search={"refit": refit, "clip": True}
+    )
     expected = metrics.root_mean_squared_error(table["y"][204:], predictions(study, dataset.test))
-    assert study.model().encoders[0].target.high == rows_seen - 0.5
+    assert study.model().encoders[0].target[0].high == rows_seen - 0.5
     assert study.picks()["best"]["test"] == pytest.approx(expected)
 
 

@@ -15,9 +15,10 @@ MAX_PARAMETERS = 20_000_000
 
 _MIRRORED = {
     "Architecture": "n_numbers embedded bins levels input_scale units activation block n_outputs loss classifies",
-    "Encoder": "numbers squash flagged cycles categories target",
+    "Encoder": "numbers squash flagged cycles categories target ranges",
+    "TargetScale": "centre scale low high",
     "Classes": "task metric labels positive threshold class_weights class_factors",
-    "Values": "task metric clip",
+    "Values": "task metric clip clocks power support searched_losses",
 }
 """The fields that this package takes into account. A model that sets any other is refused, and not written wrongly."""
 
@@ -32,7 +33,8 @@ def convert(model: Model) -> Converted:
     if model.n_parameters > MAX_PARAMETERS:
         cause = f"{model.n_parameters:,} parameters are more than a compiler can take"
         raise CannotMirror(cause, "Make a smaller one with bpsearch shrink.")
-    for part in (model.head, *model.encoders, *(member.network.architecture for member in model.members)):
+    scales = [scale for encoder in model.encoders for scale in encoder.target]
+    for part in (model.head, *model.encoders, *scales, *(member.network.architecture for member in model.members)):
         _check_mirrored(part)
     head, form = model.head, FORMS[type(model.head)]
     p = Program(eight_bits=all(fits_eight_bits(member.network) for member in model.members))

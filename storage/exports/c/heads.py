@@ -27,9 +27,8 @@ def _choose_class(p: Program, head: Classes) -> None:
 
 
 def _decode_value(p: Program, head: Values, member: Member, raw: str) -> None:
-    target = member.encoder.target
-    assert target
-    p.call("multiply", raw, p.floats("target_spread", [1 / target.scale if target.scale else 0]), 1)
+    (target,) = member.encoder.target
+    p.call("multiply", raw, p.floats("target_spread", [target.spread]), 1)
     p.call("add", raw, p.floats("target_centre", [target.centre]), 1)
     if head.clip:
         p.call("clip", raw, p.floats("target_low", [target.low]), p.floats("target_high", [target.high]), 1)

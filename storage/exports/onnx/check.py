@@ -25,10 +25,10 @@ def check_onnx(model: Model, data: bytes) -> None:
     features = _probe(model)
     predictions, *probabilities = _run(data, _feed(model, features))
     outputs = probabilities[0] if probabilities else predictions[:, None]
-    target = model.encoders[0].target
     with np.errstate(all="ignore"):  # Far from the training rows, a deep gated network may overflow.
         expected = model.outputs(features)
-        allowed: Floats | float = TOLERANCE / (target.scale or 1) + 1e-14 * np.abs(expected) if target else TOLERANCE
+        spreads = np.array([scale.spread or 1 for scale in model.encoders[0].target] or [1])
+        allowed: Floats = TOLERANCE * spreads + 1e-14 * np.abs(expected)
         wrong = ~(np.abs(outputs - expected) <= allowed)
         if wrong.any():
             allowed = allowed + _rounding(model, features, expected)

@@ -23,7 +23,7 @@ def model_to_onnx(model: Model) -> bytes:
     rows = [columns.encode(encoder) for encoder in model.encoders]
     share, add_outputs = FORMS[type(model.head)]
     shares = [
-        share(g, model.head, member, forward(g, member.network, rows[position]))
+        share(g, model.head, member, forward(g, member.network, rows[position]), columns.numbers)
         for member, position in zip(model.members, model.encoder_positions, strict=True)
     ]
     add_outputs(g, model.head, reduce(partial(g, "Add"), shares))

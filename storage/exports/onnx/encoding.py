@@ -45,12 +45,12 @@ class Columns:
             if column.role not in CODED_ROLES:
                 values = self._unmarked(names[column.name]) if column.role == "numeric" else names[column.name]
                 raw.append(g("Unsqueeze", values, [1]))
-        self._numbers = g.side_by_side(raw) if raw else None
+        self.numbers = g.side_by_side(raw) if raw else None
         self._texts = [names[name] for name in schema.coded]
 
     def encode(self, encoder: Encoder) -> Encoded:
         codes = [self._codes(*pair) for pair in zip(self._texts, encoder.categories, strict=True)]
-        return Encoded(self._numbers and _encode_numbers(self._g, self._numbers, encoder), codes)
+        return Encoded(self.numbers and _encode_numbers(self._g, self.numbers, encoder), codes)
 
     def _unmarked(self, values: Value) -> Value:
         """With NaN for the user's own markers of a missing cell, such as -999."""

@@ -5,14 +5,14 @@ from numpy import float32
 
 from bpsearch.model.arrays import Floats
 from bpsearch.model.network.architecture import Architecture
-from bpsearch.model.network.hyperparameters import Activation
+from bpsearch.model.network.hyperparameters import DEVIANCES, Activation
 from bpsearch.model.network.network import Network
 from bpsearch.storage.exports.onnx.encoding import Encoded
 from bpsearch.storage.exports.onnx.graph import Graph, Value
 
 
 def forward(g: Graph, network: Network, rows: Encoded) -> Value:
-    """(rows, outputs): probabilities that sum to 1, or a standardised value."""
+    """(rows, outputs): probabilities, or scaled values."""
     a, tensors = network.architecture, network.tensors()
 
     def branches(x: Value, depth: int) -> list[Value]:
@@ -29,6 +29,10 @@ def forward(g: Graph, network: Network, rows: Encoded) -> Value:
             out = g("Add", out, _resized(g, x, d_in, d_out))
         x, d_in = out, d_out
     (y,) = branches(x, len(a.units))
+    if a.loss in DEVIANCES:
+        return g("Exp", g("Clip", y, float32(-60), float32(60)))
+    if a.loss == "logistic":
+        return _sigmoid(g, y)
     if not a.classifies:
         return y
     if a.loss == "log":

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from bpsearch.model.heads import Classes, Truth, Values
+from bpsearch.model.inputs.features import Features, RawRows
 
 LABELS = ("no", "yes")
 
@@ -69,4 +70,5 @@ def test_each_metric_has_its_smooth_stand_in(metric, outputs, targets, expected)
 @pytest.mark.parametrize(("clip", "expected"), [(True, [[0.5], [1]]), (False, [[0.5], [2]])])
 def test_outputs_return_to_the_targets_units(clip, expected):
     head = Values(metric="rmse", clip=clip)
-    assert head.decode(np.float32([[0], [3]]), head.fit_scale(unweighted(0, 1))).tolist() == expected
+    raw = RawRows(Features(np.zeros((2, 0)), np.zeros((2, 0), np.int32), ()))
+    assert head.decode(np.float32([[0], [3]]), head.fit_scale(unweighted(0, 1), raw), raw).tolist() == expected

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from sklearn import metrics as reference
 
+from bpsearch.model.heads import Truth, Values
 from bpsearch.model.scoring import metrics
 from bpsearch.model.scoring.metrics import Outcome
 
@@ -57,6 +58,30 @@ def test_regression_metrics_match_scikit_learn(spread, weighted):
     }
     for ours, theirs in expected.items():
         assert ours(o) == pytest.approx(theirs(actual, predicted, sample_weight=o.weights), abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("name", "theirs"),
+    [
+        ("rmsle", reference.root_mean_squared_log_error),
+        ("poisson_deviance", reference.mean_poisson_deviance),
+        ("gamma_deviance", reference.mean_gamma_deviance),
+        ("tweedie_deviance", partial(reference.mean_tweedie_deviance, power=1.2)),
+    ],
+)
+def test_metrics_of_amounts_match_scikit_learn(name, theirs, weighted):
+    rng, weights = np.random.default_rng(0), row_weights(weighted)
+    predicted = rng.gamma(2, size=200)
+    actual = rng.poisson(predicted) + 0.5 * (name == "gamma_deviance")
+    ours = Values(metric=name, power=1.2).score(predicted[:, None], Truth(actual, weights))
+    assert ours == pytest.approx(theirs(actual, predicted, sample_weight=weights), abs=1e-12)
+
+
+def test_classes_ranked_in_blocks_have_the_same_auc(weighted, monkeypatch):
+    o = classified(5, None, weighted)
+    whole = metrics.roc_auc(o)
+    monkeypatch.setattr(metrics, "_CELLS_AT_ONCE", 500)
+    assert metrics.roc_auc(o) == pytest.approx(whole)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

@@ -66,6 +66,22 @@ def test_the_forward_pass_in_the_docs(tmp_path, task, rule):
         assert predictions == pytest.approx(outputs[:, 0], rel=1e-5)
 
 
+@pytest.mark.parametrize(("head", "loss"), untrained.LINKS)
+def test_the_docs_follow_links_and_trends(tmp_path, head, loss):
+    model, rows = untrained.model(untrained.trending(), head=head, loss=loss), untrained.new_rows()
+    export_model(model, tmp_path / "m.safetensors")
+    predictions, _ = run_examples("model-files.md")["predict"](tmp_path / "m.safetensors", untrained.plain_arrays(rows))
+    assert model.encoders[0].target[0].trends
+    assert predictions == pytest.approx(model.outputs(read_features(rows, model.schema))[:, 0], rel=1e-5)
+
+
+def test_values_outside_the_training_range_are_counted(model):
+    columns = untrained.table()
+    columns["a"][:3], columns["when"][0] = [99.0, -99.0, 0.0], np.datetime64("2031-05-06")
+    surprises = model.surprises(read_features(columns, model.schema))
+    assert {name: n for (name, kind), n in surprises.items() if kind == "outside"} == {"a": 2, "when": 1}
+
+
 @pytest.mark.parametrize("length", [0, 7, 100, -1])
 def test_a_cut_file_is_refused(model, length):
     with pytest.raises(InputError, match="cut short"):

@@ -95,6 +95,12 @@ def test_the_decision_rule_is_in_the_graph(agreed, task, rule):
     assert (agreed(plain) != agreed(ruled)).sum() > 10
 
 
+@pytest.mark.parametrize(("head", "loss"), untrained.LINKS)
+def test_links_and_trends(agreed, head, loss):
+    columns = untrained.trending()
+    assert agreed(untrained.model(columns, head=head, loss=loss))[6] > max(columns["y"])
+
+
 @pytest.mark.parametrize("clip", [True, False])
 def test_regression_is_clipped_if_asked(agreed, clip):
     columns = untrained.table("regression")
@@ -170,7 +176,7 @@ def test_the_check_catches_a_wrong_threshold():
 
 
 def test_an_unknown_suffix_is_refused(tmp_path):
-    with pytest.raises(InputError, match=r"must end in \.safetensors or \.onnx"):
+    with pytest.raises(InputError, match=r"must end in \.safetensors, \.onnx or \.c"):
         export_model(untrained.model(samples.columns()), tmp_path / "model.pkl")
     assert not list(tmp_path.iterdir())
 
