@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 LAPTOP = {"width": 1280, "height": 800}
-PHONE = {"width": 390, "height": 844}
+PHONE = {"width": 360, "height": 844}
 
 
 @pytest.fixture(scope="module")

@@ -1,57 +1,58 @@
 """Gathers what the page shows, and fills in its template."""
 
-from collections import defaultdict
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import jinja2
 
 from bpsearch import wording
 from bpsearch.model.phrases import counted
-from bpsearch.report import importance, model_charts, search_charts
+from bpsearch.report import text
+from bpsearch.report.answer import BASELINES, PICKS, answer_for
+from bpsearch.report.charts import network, predictions, search
+from bpsearch.report.confusion import Confusion
+from bpsearch.report.setting_importance import MIN_TRIALS, setting_importance
 from bpsearch.storage.database.results import Row, Study
 
 _LEADING_TRIALS = 10
-_MAX_CURVES = 20
 
 
 def render(study: Study) -> str:
-    # In this order, a running study's trials include those of its picks.
     summary = study.summary()
-    model = study.model() if summary["picks"] else None
-    trials = study.leaderboard()
+    trials = study.leaderboard()  # Read second, so that a running study's trials include those of its picks.
+    schema = study.problem.table
     facts: Row = {
         "study": study,
         "problem": study.problem,
+        "head": study.problem.head,
+        "schema": schema,
+        "findings": study.findings,
         "summary": summary,
         "trials": trials,
-        "reading": list(wording.reading_lines(study.problem, list_columns=False)),
-        "model": model,
+        "prose": text.prose_with([*(column.name for column in schema.columns), *schema.labels]),
     }
-    if model:
-        complete = [trial for trial in trials if trial["state"] == "complete"]
-        scored = [trial for trial in trials if trial["state"] != "failed"]
-        leading = [t for rank, t in enumerate(complete) if rank < _LEADING_TRIALS or "best" in t["picks"]]
-        facts |= {
-            "by_number": {trial["trial"]: trial for trial in trials},
-            "complete": complete,
-            "leading": [trial | study.trial(trial["trial"]) for trial in leading],
-            "learning": _learning(study, model.origin["trial"]),
-            "late": _late_gain(complete, study.seconds),
-            "settings": importance.setting_importance(scored, study.problem.sizes["train"]),
-            "cells": {(a, p): rows for a, p, rows in study.findings.get("errors", {}).get("confusion", ())},
-        }
+    if summary["picks"]:
+        facts |= _about_models(study, summary, trials)
     return wording.plain(_template().render(facts))
 
 
-def _learning(study: Study, trial: int) -> Row:
-    """The curves of a trial's networks, which of them stands for it, and the epoch at which that one was kept."""
-    curves: dict[int, list[Row]] = defaultdict(list)
-    for point in study.curves(trial):
-        if point["position"] < _MAX_CURVES or point["position"] == point["winner"]:
-            curves[point["position"]].append(point)
-    winner = point["winner"]
-    return {"curves": curves, "winner": winner, "kept_epoch": curves[winner][0]["kept_epoch"]}
+def _about_models(study: Study, summary: Row, trials: list[Row]) -> Row:
+    complete = [trial for trial in trials if trial["state"] == "complete"]
+    scored = [trial for trial in trials if trial["state"] != "failed"]
+    winner = next((trial for trial in complete if trial["trial"] == summary["picks"]["best"]["trial"]), complete[0])
+    leading = [trial for rank, trial in enumerate(complete) if rank < _LEADING_TRIALS or trial is winner]
+    cells = study.findings.get("errors", {}).get("confusion")
+    return {
+        "answer": answer_for(study, summary, complete),
+        "model": study.model(),
+        "complete": complete,
+        "winner": winner,
+        "leading": [trial | study.trial(trial["trial"]) for trial in leading],
+        "curves": study.curves(winner["trial"]),
+        "late": _late_gain(complete, study.seconds),
+        "settings": setting_importance(scored, study.problem.sizes["train"]),
+        "confusion": Confusion(cells, study.problem.table.labels) if cells else None,
+    }
 
 
 def _late_gain(complete: list[Row], seconds: float) -> Row | None:
@@ -69,9 +70,20 @@ def _template() -> jinja2.Template:
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
+        lstrip_blocks=True,
     )
-    short = partial(wording.shortened, most=40)
-    environment.filters |= {"counted": counted, "commas": "{:,}".format, "short": short}
-    helpers: dict[str, Any] = {"wording": wording, "search_charts": search_charts, "model_charts": model_charts}
-    environment.globals |= helpers | {"min_trials": importance.MIN_TRIALS}
+    environment.filters |= {
+        "commas": "{:,}".format,
+        "counted": counted,
+        "day": text.day,
+        "name": text.name,
+        "number": text.number,
+    }
+    shared: dict[str, Any] = {
+        "wording": wording,
+        "charts": {"network": network, "predictions": predictions, "search": search},
+        "meanings": PICKS | BASELINES,
+        "min_trials": MIN_TRIALS,
+    }
+    environment.globals |= shared
     return environment.get_template("page.html")

@@ -4,14 +4,18 @@ Each finding is held to a counted amount of work, so that it is quick on any tab
 """
 
 import math
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bpsearch.model.arrays import Indices
-from bpsearch.model.inputs.features import Features
+from bpsearch.model.arrays import Floats, Indices
+from bpsearch.model.heads import Head
+from bpsearch.model.inputs.features import MISSING_CODE, Features
+from bpsearch.model.inputs.schema import Schema
 from bpsearch.model.model import Model
 from bpsearch.model.network.cost import prediction_work
 from bpsearch.model.scoring.metrics import Outcome
@@ -24,6 +28,10 @@ MAX_COUNTED_ROWS, MAX_CELLS, MAX_POINTS = 200_000, 2000, 400
 _CALIBRATION_BINS = 10
 _MIN_SHUFFLED_ROWS, _MAX_SHUFFLED_ROWS, _MAX_FOLDS = 40, 2000, 5
 _MIN_SIDE, _MAX_SIDE = 16, 100
+_MAX_EFFECTS, _EFFECT_STEPS, _MAX_LEVELS, _MAX_CURVES = 3, 15, 8, 3
+_MIN_EFFECT_ROWS, _MAX_EFFECT_ROWS = 20, 100
+_NOTABLE_FACTOR = 1.02
+"""A column whose shuffling adds less to the loss has no effect worth drawing."""
 
 
 def describe_errors(outcome: Outcome) -> dict[str, Any]:
@@ -95,6 +103,64 @@ def _losses(model: Model, part: Part, groups: list[list[str]], n_rows: int, stop
     codes = copies(features.codes, model.schema.coded)
     outputs = np.split(model.outputs(Features(numbers, codes, features.levels), stop), len(groups))
     return [model.head.loss(copy, sample.truth) for copy in outputs]
+
+
+def column_effects(model: Model, part: Part, importance: list[dict[str, Any]], stop: Stop) -> list[dict[str, Any]]:
+    """For the most important columns: the mean prediction, were every row given each of some `values` in turn.
+
+    This is partial dependence (Friedman 2001). The `curves` are named as the columns of a file of predictions are.
+    """
+    n_rows = min(_affordable_rows(model) // (_MAX_EFFECTS * _EFFECT_STEPS), _MAX_EFFECT_ROWS)
+    if n_rows < _MIN_EFFECT_ROWS:
+        return []
+    drawable = set(model.schema.names("numeric", "date", "categorical"))
+    alone = [row["columns"][0] for row in importance if len(row["columns"]) == 1 and row["factor"] >= _NOTABLE_FACTOR]
+    features = part.table.features.take(_sample(part.rows, _MAX_SHUFFLED_ROWS))
+    rows = features.take(_sample(np.arange(len(features)), n_rows))
+    effects = []
+    for name in [name for name in alone if name in drawable][:_MAX_EFFECTS]:
+        vary = _vary_number if name in model.schema.numbers else _vary_category
+        values, variants = vary(model.schema, name, features, rows)
+        if len(values) > 1:
+            outputs = [model.outputs(variant, stop) for variant in variants]
+            means = np.mean(outputs, axis=1)
+            effects.append({"column": name, "values": values, "curves": _liveliest_curves(model.head, means)})
+    return effects
+
+
+def _vary_number(schema: Schema, name: str, features: Features, rows: Features) -> tuple[list[Any], list[Features]]:
+    """Evenly spaced quantiles of the column in `features`, short of its extremes, and `rows` with each put in."""
+    at = schema.numbers.index(name)
+    cells = features.numbers[:, at]
+    known = cells[np.isfinite(cells)]
+    shares = np.linspace(0.02, 0.98, _EFFECT_STEPS)
+    values = np.unique(np.quantile(known, shares, method="nearest")).tolist() if len(known) else []
+    return values, [replace(rows, numbers=_with_column(rows.numbers, at, value)) for value in values]
+
+
+def _vary_category(schema: Schema, name: str, features: Features, rows: Features) -> tuple[list[Any], list[Features]]:
+    """The commonest levels of the column in `features`, and `rows` with each put in."""
+    at = schema.coded.index(name)
+    counts = Counter(code for code in features.codes[:, at].tolist() if code != MISSING_CODE)
+    codes = [code for code, _ in counts.most_common(_MAX_LEVELS)]
+    levels = [features.levels[at][code] for code in codes]
+    return levels, [replace(rows, codes=_with_column(rows.codes, at, code)) for code in codes]
+
+
+def _with_column(cells: NDArray[Any], at: int, value: float) -> NDArray[Any]:
+    changed = cells.copy()
+    changed[:, at] = value
+    return changed
+
+
+def _liveliest_curves(head: Head, outputs: Floats) -> dict[str, list[float]]:
+    """Those that move the most, in the model's order. Of two classes, the positive one says it all."""
+    curves = {heading: cells for heading, cells in head.columns(outputs).items() if cells.dtype.kind == "f"}
+    if head.positive is None:
+        shown = sorted(curves, key=lambda heading: -np.ptp(curves[heading]))[:_MAX_CURVES]
+    else:
+        shown = [list(curves)[head.positive]]
+    return {heading: _short(cells) for heading, cells in curves.items() if heading in shown}
 
 
 def decision_map(model: Model, part: Part, stop: Stop) -> dict[str, Any] | None:

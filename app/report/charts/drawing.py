@@ -1,8 +1,8 @@
-"""Matplotlib figures as inline SVG. Text stays text, so the browser's fonts draw any script."""
+"""Matplotlib figures as inline SVG. Text stays text, in the browser's own fonts."""
 
 import io
+import math
 import re
-import warnings
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec
@@ -13,8 +13,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-BLUE, ORANGE, GREEN, GREY, INK = "#2563b0", "#d9730d", "#178a66", "#a9b2bd", "#39424e"
-PICK_COLOURS = {"best": ORANGE, "smallest": GREEN}
+from bpsearch.report.text import tick
+
+BLUE, ORANGE, GREEN, PURPLE = "#2563b0", "#d9730d", "#178a66", "#8a4fbf"
+GREY, INK = "#a9b2bd", "#39424e"
 
 _STYLE = {
     "figure.figsize": (4.6, 3.1),
@@ -26,7 +28,6 @@ _STYLE = {
     "axes.spines.right": False,
     "axes.grid": True,
     "axes.axisbelow": True,
-    "axes.formatter.useoffset": False,
     "axes.edgecolor": GREY,
     "grid.color": "#eceff3",
     "legend.frameon": False,
@@ -38,39 +39,49 @@ _STYLE = {
     **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"), INK),
     **dict.fromkeys(("xtick.color", "ytick.color"), GREY),
 }
+_LEGEND_COLUMNS = 5
 _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 
 P = ParamSpec("P")
 
 
-def chart(draw: Callable[Concatenate[Axes, P], None]) -> Callable[P, Markup]:
-    """Turns a function that draws on axes into one that returns SVG."""
+def chart(draw: Callable[Concatenate[Axes, P], str]) -> Callable[P, Markup]:
+    """Takes a function that draws on axes and says in words what they show. Gives one that returns both, as SVG."""
 
     @wraps(draw)
     def svg(*args: P.args, **kwargs: P.kwargs) -> Markup:
-        style: list[Any] = ["default", _STYLE | {"svg.hashsalt": draw.__name__}]
-        with matplotlib.style.context(style), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        style: list[Any] = ["default", _STYLE]
+        with matplotlib.style.context(style):
             figure, file = Figure(), io.StringIO()
-            draw(figure.add_subplot(), *args, **kwargs)
+            axes = figure.add_subplot()
+            for axis in (axes.xaxis, axes.yaxis):
+                axis.set_major_formatter(readable_ticks())
+            in_words = draw(axes, *args, **kwargs)
+            matplotlib.rcParams["svg.hashsalt"] = in_words  # Its ids then repeat on every run, and in no other chart.
             figure.savefig(file, format="svg", metadata=_NO_METADATA)
-        text = file.getvalue()
+        _, _, drawing = file.getvalue().partition("<svg")
         # Groups are numbered alike in every figure, and ids must be unique within a page.
-        return Markup(re.sub(r'<g id="[^"]*"', "<g", text[text.index("<svg") :]))
+        drawing = re.sub(r'<g id="[^"]*"', "<g", drawing)
+        return Markup('<svg role="img" aria-label="{}"').format(in_words) + Markup(drawing)
 
     return svg
 
 
+def readable_ticks() -> FuncFormatter:
+    return FuncFormatter(lambda value, _: tick(value))
+
+
 def legend(axes: Axes) -> None:
-    axes.figure.legend(loc="outside upper left", ncols=5)
+    _, labels = axes.get_legend_handles_labels()
+    n_rows = math.ceil(len(labels) / _LEGEND_COLUMNS)
+    axes.figure.legend(loc="outside upper left", ncols=math.ceil(len(labels) / n_rows))
 
 
 def log_x(axes: Axes) -> None:
     """With plain numbers for ticks, since the default ones are typeset as mathematics."""
     axes.set_xscale("log")
     low, high = axes.get_xlim()
-    axes.xaxis.set_major_locator(
-        LogLocator(subs=(1,) if high > 200 * low else (1, 3) if high > 20 * low else (1, 2, 5))
-    )
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}"))
+    in_each_decade = (1,) if high > 200 * low else (1, 3) if high > 20 * low else (1, 2, 5)
+    axes.xaxis.set_major_locator(LogLocator(subs=in_each_decade))
+    axes.xaxis.set_major_formatter(readable_ticks())
     axes.xaxis.set_minor_formatter(NullFormatter())
