@@ -33,6 +33,7 @@ ROLE_OPTIONS = {
     "categorical": _option(list[str], "A column of categories. May repeat."),
     "text": _option(list[str], "A column of names or free text, read as words. May repeat."),
     "date": _option(list[str], "A column of dates. May repeat."),
+    "exposure": _option(str, "The column that the prediction is proportional to, such as the years insured."),
     "not_missing": _option(list[str], "A usual marker for a missing cell, such as NA, that is a category. May repeat."),
 }
 

@@ -5,7 +5,7 @@ from typing import Literal
 from bpsearch.model.record import Record
 
 Task = Literal["classification", "regression"]
-Role = Literal["numeric", "categorical", "text", "date", "ignored", "target"]
+Role = Literal["numeric", "categorical", "text", "date", "exposure", "ignored", "target"]
 CODED_ROLES: tuple[Role, ...] = ("categorical", "text")
 INPUT_ROLES: tuple[Role, ...] = ("numeric", "date", *CODED_ROLES)
 
@@ -41,6 +41,8 @@ class Schema(Record):
     task: Task
     labels: tuple[str, ...] = ()
     """The classes as they were typed, in the order of the model's outputs. Empty for regression."""
+    label_pairs: tuple[tuple[str, str], ...] = ()
+    """With several targets of two values each, their no and their yes as typed. `labels` is then empty."""
     missing: tuple[str, ...] = ()
     """The user's own markers for a missing cell."""
     flags: tuple[str, ...] = ()
@@ -52,7 +54,16 @@ class Schema(Record):
 
     @property
     def target(self) -> str:
-        return self.names("target")[0]
+        """For display, if there are several."""
+        return ", ".join(self.targets)
+
+    @property
+    def targets(self) -> list[str]:
+        return self.names("target")
+
+    @property
+    def exposure(self) -> str | None:
+        return next(iter(self.names("exposure")), None)
 
     @property
     def inputs(self) -> list[str]:

@@ -4,23 +4,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from bpsearch.model.errors import InputError, did_you_mean
 from bpsearch.model.inputs.features import Features
-from bpsearch.model.inputs.schema import INPUT_ROLES, TIME_OF_DAY, Column, Schema
+from bpsearch.model.inputs.schema import INPUT_ROLES, TIME_OF_DAY, Column, Role, Schema
 from bpsearch.model.phrases import counted, listing
 from bpsearch.storage.tables import targets
-from bpsearch.storage.tables.cells import dates
-from bpsearch.storage.tables.cells.fields import contents
-from bpsearch.storage.tables.cells.texts import Cells, Texts, as_texts
-from bpsearch.storage.tables.formats import Source, is_file, open_grid
-from bpsearch.storage.tables.formats.body import name_lines
-from bpsearch.storage.tables.formats.layout import Expected
-from bpsearch.storage.tables.gathering import FieldReader, Gathered, as_unused, assemble, extra_positions
-from bpsearch.storage.tables.grid import Chunk, Grid, Omission, name_key
+from bpsearch.storage.tables.cells import Cells, as_texts, contents, dates
+from bpsearch.storage.tables.formats import Expected, Source, is_file, open_grid
+from bpsearch.storage.tables.gathering import FieldReader, Gathered, assemble
+from bpsearch.storage.tables.grid import WEIGHT, Chunk, Grid, Omission, name_key, name_lines
 from bpsearch.storage.tables.options import ReadOptions
 from bpsearch.storage.tables.table import Table
+
+_NEEDED: tuple[Role, ...] = (*INPUT_ROLES, "exposure")
 
 
 @dataclass(frozen=True)
@@ -32,30 +30,32 @@ class Batch:
     """On the reading of the whole table. The batches share one list, which is complete once they run out."""
 
 
-def read_like(source: Source, schema: Schema, options: ReadOptions, extra: Mapping[str, str] = {}) -> Table:
-    """A labelled table, to validate or score on."""
+def read_like(
+    source: Source,
+    schema: Schema,
+    options: ReadOptions,
+    extra: Mapping[str, str] = {},
+    if_present: Mapping[str, str] = {},
+) -> Table:
+    """A labelled table, to validate or score on. `if_present` is like `extra`, for columns that it may lack."""
     grid = _open(source, schema, options)
-    columns = _locate(grid, schema, options, (*INPUT_ROLES, "target"))
+    if_present = {"weight": WEIGHT, **if_present} if WEIGHT in schema.names("ignored") else if_present
+    extra = {purpose: name for purpose, name in if_present.items() if grid.find(name) is not None} | dict(extra)
+    extra_at = {purpose: grid.require(name, f"data.{purpose}") for purpose, name in extra.items()}
+    columns = _locate(grid, schema, options, (*_NEEDED, "target"))
     inputs = [at for at, column in columns.items() if column.role != "target"]
-    (target,) = set(columns).difference(inputs)
-    columns[target] = columns[target].model_copy(update={"role": "categorical" if schema.labels else "numeric"})
+    target_at = [at for at, column in columns.items() if column.role == "target"]
+    for at in target_at if schema.task == "regression" else ():
+        columns[at] = columns[at].model_copy(update={"role": "numeric"})
     numeric = [at for at, column in columns.items() if column.role == "numeric"]
-    extra_at = extra_positions(grid, extra)
-    names = set(schema.names("ignored")).intersection(grid.names)
-    ignored = {grid.names.index(column.name): column for column in schema.columns if column.name in names}
+    ignored = {column.name: column for column in schema.columns if column.role == "ignored"}
+    unused = {at: ignored[name] for at, name in enumerate(grid.names) if name in ignored}
     others = {at: Column(name=grid.names[at], role="ignored") for at in extra_at.values() if at not in columns}
-    gathered = Gathered(_reader(grid, schema, options, columns | others | ignored, True), [target], numeric)
-    fields = gathered.fields
-    values: NDArray[np.float64 | np.int32]
-    if schema.labels:
-        values, remarks = targets.match_labels(fields[target], schema.labels)
-        gathered.notes += remarks
-    else:
-        values = fields[target].values().copy()
-    unused = {
-        each.name: as_unused(fields[at], each.date_format or options.date_format)[0] for at, each in ignored.items()
-    }
-    return gathered.table(schema, contents(fields[at] for at in inputs), values, extra_at, unused, {})
+    gathered = Gathered(_reader(grid, schema, options, columns | others | unused, True), target_at, numeric)
+    values = targets.apply([gathered.fields[at] for at in target_at], schema, gathered.notes)
+    for at, column in unused.items():
+        gathered.ignore(at, column.date_format or options.date_format)
+    return gathered.table(schema, contents(gathered.fields[at] for at in inputs), values, extra_at, {})
 
 
 def read_batches(source: Source, schema: Schema, options: ReadOptions, keep: Sequence[str] = ()) -> Iterator[Batch]:
@@ -64,21 +64,15 @@ def read_batches(source: Source, schema: Schema, options: ReadOptions, keep: Seq
     A table in memory keeps even a row of totals, since its predictions are matched to its rows by position.
     """
     grid = _open(source, schema, options)
-    columns = _locate(grid, schema, options, INPUT_ROLES)
+    columns = _locate(grid, schema, options, _NEEDED)
     kept = {name: grid.require(name, None) for name in keep}
     read = _reader(grid, schema, options, columns, skip_totals=is_file(source))
     numeric = [at for at, column in columns.items() if column.role == "numeric" and at not in kept.values()]
 
     def batch(chunk: Chunk) -> Batch:
         numbers = np.empty((len(chunk), len(schema.numbers)), order="F")
-        places, categories = iter(numbers.T), []
-        for content in contents(read(chunk, at) for at in columns):
-            if isinstance(content, Texts):
-                categories.append(content)
-            else:
-                next(places)[:] = content
-        texts = {name: _as_typed(chunk.column(at)) for name, at in kept.items()}
-        return Batch(assemble(numbers, categories), texts, grid.notes)
+        features = assemble(schema, contents(read(chunk, at) for at in columns), numbers)
+        return Batch(features, {name: _as_typed(chunk.column(at)) for name, at in kept.items()}, grid.notes)
 
     def batches() -> Iterator[Batch]:
         yield from map(batch, read.chunks(numeric))
@@ -108,7 +102,7 @@ def _as_typed(cells: Cells) -> list[str]:
 
 def positional_names(schema: Schema) -> dict[int, list[str]]:
     """The names of a headerless table's columns, by their number: all, all but the target, or the inputs alone."""
-    choices = [(*INPUT_ROLES,), (*INPUT_ROLES, "ignored"), (*INPUT_ROLES, "ignored", "target")]
+    choices = [_NEEDED, (*_NEEDED, "ignored"), (*_NEEDED, "ignored", "target")]
     names = [[column.name for column in schema.columns if column.role in choice] for choice in choices]
     return {len(each): each for each in names}
 
@@ -136,7 +130,7 @@ def _open(source: Source, schema: Schema, options: ReadOptions) -> Grid:
         n_columns = len(schema.columns)
         raise InputError(
             f"{grid.name} has {counted(len(grid.names), 'column')} and none of the training table's names, so "
-            f"columns go by position. Expected {n_columns}, or {n_columns - 1} without the target: "
+            f"columns go by position. Expected {n_columns}, or {n_columns - len(schema.targets)} without the target: "
             f"{listing(by_width[n_columns], 20)}."
         )
     return replace(grid, names=by_width[len(grid.names)], named=True, labels=())

@@ -10,14 +10,12 @@ from numpy.typing import NDArray
 
 from bpsearch.model.errors import InputError
 from bpsearch.model.inputs.features import Features
-from bpsearch.model.inputs.schema import Column, Schema
+from bpsearch.model.inputs.schema import INPUT_ROLES, Column, Schema
 from bpsearch.model.phrases import counted, listing
 from bpsearch.storage.tables import limits, roles
+from bpsearch.storage.tables.cells import POSSIBLE_NAMES, Cells, Content, Field, Markers, Texts, contents, setting
 from bpsearch.storage.tables.cells.decimals import decimal_marks
-from bpsearch.storage.tables.cells.fields import Content, Field, contents, setting
-from bpsearch.storage.tables.cells.missing import POSSIBLE_NAMES, Markers
-from bpsearch.storage.tables.cells.texts import Cells, Texts, as_categories, as_texts, is_missing, join_cells
-from bpsearch.storage.tables.formats.arff import WEIGHT
+from bpsearch.storage.tables.cells.texts import as_categories, as_texts, is_missing, join_cells
 from bpsearch.storage.tables.grid import Chunk, Grid, Omission
 from bpsearch.storage.tables.options import ReadOptions
 from bpsearch.storage.tables.table import Table, Unused
@@ -54,7 +52,7 @@ class FieldReader:
                 self.grid.notes.append(
                     Omission(f"Left out {self.grid.line_word} {chunk.lines[-1]}, which holds totals.")
                 )
-                chunk = _without_last_row(chunk)
+                chunk = chunk.take(slice(-1))
             yield chunk
 
     def _ends_in_total(self, last: Chunk) -> bool:
@@ -71,10 +69,6 @@ class FieldReader:
         return False
 
 
-def _without_last_row(chunk: Chunk) -> Chunk:
-    return Chunk(lambda at: chunk.column(at)[:-1], chunk.lines[:-1])
-
-
 class Gathered:
     """The rows that have a target. Columns in `numeric` become numbers chunk by chunk, and the others stay cells.
 
@@ -83,13 +77,14 @@ class Gathered:
     """
 
     def __init__(self, read: FieldReader, targets: Sequence[int], numeric: Collection[int]) -> None:
-        grid, self._read = read.grid, read
+        grid = self.grid = read.grid
+        self._options, self._unused = read.options, dict[str, Unused]()
         capacity = grid.max_rows() if grid.max_rows else len(grid.head)
         limits.check_memory(grid.name, capacity, len(read.columns))
         self._buffer = np.empty((len(read.columns), capacity))
         stretches = dict(zip(sorted(read.columns, key=targets.__contains__), self._buffer, strict=True))
         parts: dict[int, list[Cells]] = {at: [] for at in read.columns if at not in numeric}
-        self.missing = dict.fromkeys(read.columns, 0)
+        self._missing = dict.fromkeys(read.columns, 0)
         masks, lines, n_rows = [], [], 0
         for chunk in read.chunks(numeric):
             fields = {at: read(chunk, at) for at in read.columns}
@@ -99,7 +94,7 @@ class Gathered:
             for at, values in zip(numeric, contents(fields[at].take(usable) for at in numeric), strict=True):
                 stretches[at][start:n_rows] = np.asarray(values)
             for at, field in fields.items():
-                self.missing[at] += int(np.count_nonzero(is_missing(field.cells)))
+                self._missing[at] += int(np.count_nonzero(is_missing(field.cells)))
                 if at in parts:
                     parts[at].append(field.take(usable).cells)
         kept, names = np.concatenate(masks), listing([grid.names[at] for at in targets])
@@ -111,10 +106,24 @@ class Gathered:
             for at in read.columns
         }
         if n_rows < len(kept):
-            advice = self._advice_on_markers(targets[0])
+            advice = _advice_on_markers(grid.head.column(targets[0]), self.fields[targets[0]])
             self.notes.append(
                 Omission(f"Left out {counted(len(kept) - n_rows, 'row')} with no value for {names}.{advice}")
             )
+
+    def ignore(self, at: int, date_format: str | None) -> Column:
+        """Keeps a column among the table's unused ones. Cells that fit no other role are categories."""
+        field = self.fields[at]
+        try:
+            field = roles.infer(field, None, date_format)
+            (content,) = contents([field])
+        except InputError:
+            content = as_categories(field.cells)
+        if isinstance(content, Texts):
+            self._unused[field.name] = Unused("categorical", content.codes, tuple(content.levels))
+            return Column(name=field.name, role="ignored")
+        self._unused[field.name] = Unused(field.column.role, content.copy())
+        return Column(name=field.name, role="ignored", date_format=field.column.date_format)
 
     def table(
         self,
@@ -122,51 +131,34 @@ class Gathered:
         inputs: Iterable[Content],
         targets: NDArray[Any],
         extra: Mapping[str, int],
-        unused: dict[str, Unused],
         reasons: dict[str, str],
     ) -> Table:
-        """Overwrites the fields. The inputs come in the order of the reader's columns."""
-        grid, n_rows, n_numbers, categories = self._read.grid, len(self.rows), 0, []
+        """Overwrites the fields."""
         extras = {purpose: self._extra(purpose, self.fields[at]) for purpose, at in extra.items()}
         group_names: tuple[str, ...] = ()
         if "group" in extra:
             firsts = np.unique(extras["group"], return_index=True)[1]
             group_names = tuple(as_categories(self.fields[extra["group"]].cells[firsts]).tolist())
-        for content in inputs:
-            if isinstance(content, Texts):
-                categories.append(content)
-            else:
-                self._buffer[n_numbers, :n_rows] = content
-                n_numbers += 1
-        features = assemble(self._buffer[:n_numbers, :n_rows].T, categories)
-        missing = {self.fields[at].name: count for at, count in self.missing.items()}
+        features = assemble(schema, inputs, self._buffer[: len(schema.numbers), : len(self.rows)].T)
+        missing = {self.fields[at].name: count for at, count in self._missing.items()}
         return Table(
-            *(grid.name, schema, features, targets, extras, self.rows, missing, reasons, self.notes),
-            *(self._lines, grid.line_word, unused, group_names),
+            *(self.grid.name, schema, features, targets, extras, self.rows, missing, reasons, self.notes),
+            *(self._lines, self.grid.line_word, self._unused, group_names),
         )
-
-    def _advice_on_markers(self, target: int) -> str:
-        typed = self._read.grid.head.column(target)
-        holds_labels = isinstance(typed, Texts) and self._read.columns[target].role != "numeric"
-        words = [word for word in POSSIBLE_NAMES if holds_labels and word in as_texts(typed).levels]
-        return f" If {listing(words)} is a class, set {setting('not_missing', *words)}." if words else ""
 
     def _extra(self, purpose: str, field: Field) -> NDArray[np.float64]:
         key = f"data.{purpose}"
+        if purpose != "group" and field.column.role not in ("numeric", "date", "exposure"):
+            role = "numeric" if purpose == "weight" or roles.is_zero_padded(field) else None
+            field = roles.infer(field, role, self._options.date_format)
         if (missing := is_missing(field.cells)).any():
             raise field.fault(missing, f"has no value, but every row needs one for {purpose}.", key)
         if purpose == "group":
             cells = as_categories(field.cells).sorted().codes if isinstance(field.cells, Texts) else field.cells
             return np.unique(cells, return_inverse=True)[1].astype(np.float64)
-        if field.column.role not in ("numeric", "date"):
-            role = "numeric" if purpose != "order_by" or roles.is_zero_padded(field) else None
-            field = roles.infer(field, role, self._read.options.date_format)
-        if field.column.role not in ("numeric", "date") or (purpose != "order_by" and field.column.role == "date"):
-            kind = "numbers or dates" if purpose == "order_by" else "numbers"
-            raise field.fault(~missing, f"will not do for {purpose}, which takes a column of {kind}.", key)
+        if field.column.role == "categorical":
+            raise field.fault(~missing, f"will not do for {purpose}, which takes a column of numbers or dates.", key)
         values = field.values().copy()
-        if np.isnan(values).any():
-            raise field.fault(np.isnan(values), f"has no value, but every row needs one for {purpose}.", key)
         if purpose == "weight" and (values < 0).any():
             raise field.fault(values < 0, "is negative, and a weight cannot be.", key)
         if purpose == "weight" and not values.any():
@@ -174,26 +166,23 @@ class Gathered:
         return values
 
 
-def extra_positions(grid: Grid, extra: Mapping[str, str]) -> dict[str, int]:
-    """Of the columns that are named for a purpose. An ARFF file may bring its own weights."""
-    own = {"weight": WEIGHT} if WEIGHT in grid.names else {}
-    return {purpose: grid.require(name, f"data.{purpose}") for purpose, name in {**own, **extra}.items()}
+def _advice_on_markers(typed: Cells, target: Field) -> str:
+    levels = typed.levels if isinstance(typed, Texts) and not target.holds_numbers else ()
+    words = [word for word in POSSIBLE_NAMES if word in levels and word not in target.column.not_missing]
+    return f" If {listing(words)} is a class, set {setting('not_missing', *words)}." if words else ""
 
 
-def as_unused(field: Field, date_format: str | None) -> tuple[Unused, str | None]:
-    """And the format of its dates. Cells that fit no other role are categories, so this never fails."""
-    try:
-        field = roles.infer(field, None, date_format)
-        content = field.content()
-    except InputError:
-        content = as_categories(field.cells)
-    if isinstance(content, Texts):
-        return Unused("categorical", content.codes, tuple(content.levels)), None
-    return Unused(field.column.role, content.copy()), field.column.date_format
-
-
-def assemble(numbers: NDArray[np.float64], categories: Sequence[Texts]) -> Features:
+def assemble(schema: Schema, inputs: Iterable[Content], numbers: NDArray[np.float64]) -> Features:
+    """Fills `numbers`. The inputs, and any exposure, come in the schema's order."""
+    places, categories, exposures, exposure = iter(numbers.T), [], [], schema.exposure
+    for name, content in zip(schema.names(*INPUT_ROLES, "exposure"), inputs, strict=True):
+        if isinstance(content, Texts):
+            categories.append(content)
+        elif name == exposure:
+            exposures.append(content.copy())
+        else:
+            next(places)[:] = content
     codes = np.empty((len(numbers), len(categories)), np.int32, order="F")
     for position, texts in enumerate(categories):
         codes[:, position] = texts.codes
-    return Features(numbers, codes, tuple(tuple(texts.levels) for texts in categories))
+    return Features(numbers, codes, tuple(tuple(texts.levels) for texts in categories), *exposures)

@@ -1,6 +1,6 @@
 """What every kind of source is opened as: named columns of cells, a chunk of rows at a time."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias
@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from bpsearch.model.errors import InputError, did_you_mean
 from bpsearch.model.inputs.schema import Column
 from bpsearch.model.phrases import listing
-from bpsearch.storage.tables.cells.spelling import fold
-from bpsearch.storage.tables.cells.texts import Cells
+from bpsearch.storage.tables.cells import Cells, fold
 
 NumberHints: TypeAlias = Mapping[int, str | None]
 """The decimal mark of each column, by position, that a source may hand over as numbers in place of texts."""
+WEIGHT = "{weight}"
+"""The name of a column of the rows' weights, where the format itself holds them."""
 
 
 class Omission(str):
@@ -31,6 +32,10 @@ class Chunk:
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    def take(self, rows: slice) -> "Chunk":
+        lines = self.lines[rows]
+        return self if len(lines) == len(self) else Chunk(lambda position: self.column(position)[rows], lines)
 
 
 @dataclass(frozen=True)
@@ -100,3 +105,11 @@ def name_key(name: str) -> str:
 
 def numbered_names(n_columns: int) -> list[str]:
     return [f"column_{number}" for number in range(1, n_columns + 1)]
+
+
+def name_lines(lines: Sequence[int]) -> str:
+    """Such as "lines 1-3, 45"."""
+    runs = np.split(np.array(lines), np.flatnonzero(np.diff(lines) > 1)[:20] + 1)
+    texts = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:20]]
+    more = f" and {len(runs[20]):,} more" if len(runs) > 20 else ""
+    return f"line{'s' * (len(lines) > 1)} {', '.join(texts)}{more}"

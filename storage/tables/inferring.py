@@ -2,227 +2,150 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
-
-import numpy as np
-from numpy.typing import NDArray
+from collections.abc import Iterator, Mapping, Sequence
 
 from bpsearch.model.errors import InputError
-from bpsearch.model.inputs.schema import INPUT_ROLES, Column, Role, Schema, Task
+from bpsearch.model.inputs.schema import INPUT_ROLES, Column, Role
 from bpsearch.storage.tables import roles, targets
-from bpsearch.storage.tables.cells.fields import Content, Field, contents, setting
-from bpsearch.storage.tables.cells.missing import POSSIBLE_NAMES
-from bpsearch.storage.tables.cells.texts import Texts, as_texts, is_missing
-from bpsearch.storage.tables.formats import Source, open_grid
-from bpsearch.storage.tables.formats.frames import EveryColumn
-from bpsearch.storage.tables.formats.layout import Expected
-from bpsearch.storage.tables.gathering import FieldReader, Gathered, as_unused, extra_positions
-from bpsearch.storage.tables.grid import Grid, Omission, name_key
+from bpsearch.storage.tables.cells import POSSIBLE_NAMES, Content, Field, Texts, as_texts, contents, is_missing, setting
+from bpsearch.storage.tables.formats import EveryColumn, Expected, Source, open_grid
+from bpsearch.storage.tables.gathering import FieldReader, Gathered
+from bpsearch.storage.tables.grid import WEIGHT, Grid, Omission, name_key
 from bpsearch.storage.tables.options import ReadOptions
 from bpsearch.storage.tables.table import Table
 
+FIRST_ROWS = 50_000
+"""At most this many decide whether a column holds numbers."""
 _ROLE_KEYS: dict[str, Role] = {"ignore": "ignored", **{role: role for role in INPUT_ROLES}}
-_POSITION = re.compile(r"-?\d{1,5}")
-_TWO_CAPITALS = re.compile(r"[A-Z]{2}|")
+_POSITION = re.compile(r"-?\d{1,3}")
 
 
-def read_table(source: Source, target: str | int, options: ReadOptions, extra: Mapping[str, str] = {}) -> Table:
-    """`target` is a name or a position: 1 is the first column, -1 the last. `extra` names a column for each purpose."""
-    grid, every_column = open_grid(source, options, _expected(target)), isinstance(source, EveryColumn)
+def read_table(
+    source: Source, target: str | int | Sequence[str | int], options: ReadOptions, extra: Mapping[str, str] = {}
+) -> Table:
+    """A target is a name or a position: 1 is the first column, -1 the last. `extra` names a column for each purpose."""
+    wanted = [target] if isinstance(target, str | int) else target
+    # A target such as "2" is a position until a header proves otherwise, since any data row might hold it.
+    names = frozenset(name_key(each) for each in wanted if isinstance(each, str) and not _POSITION.fullmatch(each))
+    grid, every_column = open_grid(source, options, Expected(names)), isinstance(source, EveryColumn)
     for name in (name for name, count in Counter(grid.names).items() if count > 1):
         grid.find(name)  # Refuses it.
-    target_at = _target_position(grid, target)
-    extra_at = extra_positions(grid, extra)
+    target_at = sorted({_position(grid, each) for each in wanted})
+    extra = {"weight": WEIGHT, **extra} if WEIGHT in grid.names else extra
+    extra_at = {purpose: grid.require(name, f"data.{purpose}") for purpose, name in extra.items()}
     chosen, reasons = _chosen_roles(grid, options, target_at, extra_at)
+
     unknown = {at: Column(name=name, role="ignored") for at, name in enumerate(grid.names)}
     read = FieldReader(grid, unknown, options, skip_totals=not every_column)
-    numeric = _judge_first_rows(read, target_at, chosen, extra_at.get("group"))
-    gathered = Gathered(read, [target_at], numeric)
-    fields, notes = gathered.fields, gathered.notes
-
-    candidates = [at for at in fields if at != target_at and chosen.get(at) != "ignored"]
-    for at in set(candidates).difference(numeric):
-        n_missing = is_missing(fields[at].cells).sum()
-        fields[at] = _infer_input(fields[at], chosen.get(at), grid.declared.get(grid.names[at]), options.date_format)
-        gathered.missing[at] += int(is_missing(fields[at].cells).sum() - n_missing)
-    if options.task != "classification" and grid.declared.get(grid.names[target_at], unknown[0]).role != "categorical":
-        fields[target_at] = roles.as_numbers(fields[target_at], required=bool(options.task)) or fields[target_at]
-    converted = candidates + [target_at] * (fields[target_at].column.role == "numeric")
-    inputs = dict(zip(converted, contents(fields[at] for at in converted), strict=True))
-    inputs.pop(target_at, None)
-    task, values = _read_target(fields[target_at], options.task, notes)
-
-    free = {at: content for at, content in inputs.items() if at not in chosen}
-    for at, reason in _useless(grid, fields, free, gathered.rows, len(inputs), every_column):
+    gathered = Gathered(read, target_at, [at for at in unknown if _holds_numbers(read, at, chosen.get(at))])
+    fields = gathered.fields
+    schema, values = targets.infer([fields[at] for at in target_at], grid, options, gathered.notes)
+    typed = {
+        at: field if field.holds_numbers else _infer_input(field, chosen.get(at), grid, options)
+        for at, field in fields.items()
+        if chosen.get(at) not in ("ignored", "target")
+    }
+    inputs = dict(zip(typed, contents(typed.values()), strict=True))
+    for at, reason in _useless(gathered, typed, inputs, chosen, every_column).items():
         reasons[grid.names[at]] = reason
         del inputs[at]
-    columns, unused = [], {}
-    for at, field in fields.items():
-        if isinstance(content := inputs.get(at), Texts):
+    columns = dict(zip(target_at, schema.columns, strict=True))
+    for at, content in inputs.items():
+        columns[at] = roles.settled(typed[at], content)
+        if isinstance(content, Texts):
             inputs[at] = content = content.sorted()
-            guessed = at not in chosen and field.name not in grid.declared and field.column.role != "text"
-            notes.extend(roles.doubts_about_categories(field, content) if guessed else ())
-        if at in inputs or at == target_at:
-            columns.append(_settled(field, values if at == target_at else inputs[at], at == target_at))
-            notes.extend(_notes_on(columns[-1]))
-        else:
-            unused[field.name], date_format = as_unused(field, options.date_format)
-            columns.append(Column(name=field.name, role="ignored", date_format=date_format))
-    if not inputs:
+            if at not in chosen and grid.names[at] not in grid.declared and columns[at].role == "categorical":
+                gathered.notes += roles.doubts_about_categories(typed[at], content)
+    columns |= {at: gathered.ignore(at, options.date_format) for at in fields if at not in columns}
+    gathered.notes += [note for at in fields for note in _notes_on(columns[at])]
+    form = {"missing": options.missing, "flags": options.flags, "named": grid.named, "separator": grid.separator}
+    schema = schema.model_copy(update={"columns": tuple(columns[at] for at in fields), **form})
+    if not schema.inputs:
         raise _no_inputs(grid, reasons)
-    schema = Schema(
-        columns=tuple(columns),
-        task=task,
-        labels=tuple(values.levels) if isinstance(values, Texts) else (),
-        missing=options.missing,
-        flags=options.flags,
-        named=grid.named,
-        separator=grid.separator,
-    )
-    coded = values.codes if isinstance(values, Texts) else values
-    return gathered.table(schema, inputs.values(), coded, extra_at, unused, reasons)
+    return gathered.table(schema, inputs.values(), values, extra_at, reasons)
 
 
-def _expected(target: str | int) -> Expected:
-    """A target such as "2" is a position until a header proves otherwise, since any data row might hold it."""
-    if isinstance(target, str) and not re.fullmatch(r"-?\d{1,3}", target):
-        return Expected(frozenset([name_key(target)]))
-    return Expected()
-
-
-def _target_position(grid: Grid, target: str | int) -> int:
-    if isinstance(target, str) and not (_POSITION.fullmatch(target) and grid.find(target) is None):
+def _position(grid: Grid, target: str | int) -> int:
+    n_columns, named = len(grid.names) - grid.n_index, grid.find(str(target))
+    if isinstance(target, str) and (named is not None or not re.fullmatch(r"-?\d{1,5}", target)):
         return grid.require(target, "data.target")
-    number, n_columns = int(target), len(grid.names) - grid.n_index
-    if not 1 <= abs(number) <= n_columns:
-        if (labelled := grid.find(str(number))) is not None:
-            return labelled
-        raise InputError(
-            f"{grid.name} has no column {number}. Give a name, or a position from 1 to {n_columns}; -1 is the last.",
-            "data.target",
-        )
-    return number - 1 if number > 0 else n_columns + number
+    if 1 <= abs(number := int(target)) <= n_columns:
+        return number - 1 if number > 0 else n_columns + number
+    if named is None:
+        advice = f"Give a name, or a position from 1 to {n_columns}; -1 is the last."
+        raise InputError(f"{grid.name} has no column {number}. {advice}", "data.target")
+    return named
 
 
 def _chosen_roles(
-    grid: Grid, options: ReadOptions, target: int, extra: Mapping[str, int]
+    grid: Grid, options: ReadOptions, target_at: Sequence[int], extra: Mapping[str, int]
 ) -> tuple[dict[int, Role], dict[str, str]]:
     """The roles that follow from the user's settings, and the reasons for those that are ignored."""
-    chosen: dict[int, Role] = {}
-    reasons = {}
-    for key, role in _ROLE_KEYS.items():
-        for name in getattr(options, key):
-            at = grid.require(name, f"data.{key}")
-            if at == target:
-                raise InputError(
-                    f"{name!r} is the target, so it cannot be in {key}. Set task to say how it is read.", f"data.{key}"
-                )
-            if chosen.setdefault(at, role) != role:
-                raise InputError(f"{name!r} is set to be both {chosen[at]} and {role}. Keep one.", f"data.{key}")
-            if role == "ignored":
-                reasons[grid.names[at]] = "it is listed in ignore"
+    chosen: dict[int, Role] = dict.fromkeys(target_at, "target")
+    listed = [(key, name, role) for key, role in _ROLE_KEYS.items() for name in getattr(options, key)]
+    for key, name, role in listed + ([("exposure", options.exposure, "exposure")] if options.exposure else []):
+        if (earlier := chosen.setdefault(grid.require(name, f"data.{key}"), role)) == "target":
+            raise InputError(f"{name!r} is the target, so it cannot be in {key}. Set task instead.", f"data.{key}")
+        if earlier != role:
+            raise InputError(f"{name!r} is set to be both {earlier} and {role}. Keep one.", f"data.{key}")
+    reasons = {grid.names[at]: "it is listed in ignore" for at, role in chosen.items() if role == "ignored"}
     for purpose, at in extra.items():
-        if at == target:
+        if at in target_at:
             raise InputError(f"{grid.names[at]!r} is the target, so it cannot serve for {purpose}.", f"data.{purpose}")
         if purpose != "order_by" and at not in chosen:
             chosen[at], reasons[grid.names[at]] = "ignored", f"it is the {purpose} column"
     return chosen, reasons
 
 
-def _judge_first_rows(read: FieldReader, target: int, chosen: Mapping[int, Role], group: int | None) -> list[int]:
-    """Settles what gathering needs to know. Returns the columns that are plainly numbers, and need no text kept."""
-    grid, options, numeric = read.grid, read.options, []
-    is_large = grid.max_rows is not None and grid.max_rows() > len(grid.head)
-    for at, name in enumerate(grid.names):
-        role = chosen.get(at) or (grid.declared[name].role if name in grid.declared else None)
-        if at == target:
-            role = {"classification": "categorical", "regression": "numeric", None: role}[options.task]
-        cells, spared = grid.head.column(at), options.not_missing
-        if name in grid.declared and role == "categorical":
-            spared += POSSIBLE_NAMES
-        elif (
-            at == target
-            and isinstance(cells, Texts)
-            and all(map(_TWO_CAPITALS.fullmatch, map(str.strip, cells.levels)))
-        ):
-            spared += ("NA",) * (len(cells.levels) > 2)
-        field = None
-        if (
-            role in (None, "numeric")
-            and at != group
-            and (is_large or spared or at == target or not isinstance(cells, Texts))
-        ):
-            field = read(grid.head, at)
-            field = None if is_missing(field.cells).all() else roles.as_numbers(field, required=role is not None)
-        if field is None:
-            spared = tuple(word for word in spared if word not in options.missing)
-            read.columns[at] = read.columns[at].model_copy(update={"not_missing": spared})
-        elif at == target:
-            read.columns[at] = field.column
-            few = len(as_texts(field.cells[:10_000]).levels) <= targets.MAX_INTEGER_CLASSES
-            numeric += [at] * (is_large and (bool(options.task) or not few))
-        elif (is_large or not isinstance(cells, Texts)) and (role or not roles.compact_format(field)):
-            read.columns[at] = field.column
-            numeric.append(at)
-    return numeric
+def _holds_numbers(read: FieldReader, at: int, chosen: Role | None) -> bool:
+    """Whether a column's first rows show it to be numbers, so that its texts need not be kept. Tells the reader."""
+    options, first_rows = read.options, read.grid.head.take(slice(FIRST_ROWS))
+    declared = read.grid.declared.get(read.grid.names[at])
+    role = targets.role_of(declared, options) if chosen == "target" else chosen or (declared and declared.role)
+    field, required = read(first_rows, at), role in ("numeric", "exposure")
+    if required or (role is None and not is_missing(field.cells).all()):
+        may_be_dates = role is None and chosen != "target" and roles.compact_format(field)
+        if not may_be_dates and (numbers := roles.as_numbers(field, required)):
+            read.columns[at] = numbers.column.model_copy(update={"role": role or "numeric"})
+            # Classes keep their spelling.
+            return required or chosen != "target" or len(as_texts(field.cells).levels) > targets.MAX_INTEGER_CLASSES
+    words = [*options.not_missing, *(POSSIBLE_NAMES if declared and declared.role == "categorical" else ())]
+    words += ["NA"] if chosen == "target" and targets.are_regions(field) else []
+    spared = tuple(word for word in words if word not in options.missing)
+    read.columns[at] = field.column.model_copy(update={"not_missing": spared})
+    return False
 
 
-def _infer_input(field: Field, chosen: Role | None, declared: Column | None, date_format: str | None) -> Field:
-    if declared and not chosen:
-        role = "categorical" if declared.role == "text" else declared.role
-        field = roles.infer(field, role, declared.date_format or date_format)
-    else:
-        field = roles.infer(field, chosen, date_format)
-    may_be_text = field.column.role == "categorical" and not chosen and (not declared or declared.role == "text")
-    is_text = may_be_text and isinstance(field.cells, Texts) and roles.holds_words(field.cells)
-    return field.read_as(role="text") if is_text else field
+def _infer_input(field: Field, chosen: Role | None, grid: Grid, options: ReadOptions) -> Field:
+    """A declared string is a category or free text, as its words show."""
+    declared = grid.declared.get(field.name, Column(name=field.name, role="text"))
+    role = chosen or (declared.role if field.name in grid.declared else None)
+    field = roles.infer(field, role, declared.date_format or options.date_format)
+    if chosen or declared.role != "text" or field.column.role not in ("text", "categorical"):
+        return field
+    return field.read_as(role="text" if roles.holds_words(as_texts(field.cells)) else "categorical")
 
 
 def _useless(
-    grid: Grid,
+    gathered: Gathered,
     fields: Mapping[int, Field],
     inputs: Mapping[int, Content],
-    rows: NDArray[np.intp],
-    n_inputs: int,
+    chosen: Mapping[int, Role],
     every_column: bool,
-) -> list[tuple[int, str]]:
-    """Those of these inputs that are to be ignored, and why. A row counter stays if it is the only input."""
-    useless: list[tuple[int, str]] = []
-    counters: list[tuple[int, str]] = []
-    for at, content in inputs.items():
-        name, role = grid.names[at], fields[at].column.role
-        reason = roles.reason_to_ignore(content)
-        if not reason and not every_column and role in ("numeric", "categorical"):
-            is_index = at >= len(grid.names) - grid.n_index
+) -> dict[int, str]:
+    """The inputs to ignore, and why. A row counter stays if there is no other input."""
+    grid, useless, counters = gathered.grid, {}, []
+    for at in (at for at in inputs if at not in chosen):
+        content, name, reason = inputs[at], grid.names[at], roles.reason_to_ignore(inputs[at])
+        if not reason and not every_column and fields[at].column.role in ("numeric", "categorical"):
             unnamed = grid.named and at == 0 and name == "column_1"
+            is_index = at >= len(grid.names) - grid.n_index
             reason = "it is the frame's index" if is_index else roles.reason_to_call_id(name, content, unnamed)
-            if not reason and not isinstance(content, Texts) and roles.counts_rows(content, rows):
-                counters.append((at, Omission("it only numbers the rows")))
+            counters += [at] if not reason and roles.counts_rows(content, gathered.rows) else []
         if reason:
-            useless.append((at, reason if every_column else Omission(reason)))
-    return useless + counters[len(useless) + len(counters) == n_inputs :]
-
-
-def _read_target(field: Field, task: Task | None, notes: list[str]) -> tuple[Task, Content]:
-    if task is None:
-        task, reason = targets.infer_task(field)
-        notes.append(reason)
-    if task == "regression":
-        return task, targets.read_amounts(field if field.column.role == "numeric" else field.read_as(role="numeric"))
-    labels = targets.read_labels(field)
-    notes.extend(roles.near_duplicates(field.name, labels.levels))
-    return task, labels
-
-
-def _settled(field: Field, content: Content, is_target: bool) -> Column:
-    """With only what later tables need to know of it."""
-    column, role = field.column, "target" if is_target else field.column.role
-    if not isinstance(content, Texts):
-        decimal = column.decimal if column.role == "numeric" else None
-        return column.model_copy(update={"role": role, "decimal": decimal, "not_missing": ()})
-    spared = tuple(word for word in dict.fromkeys(column.not_missing) if word in content.levels)
-    spellings = roles.spellings(content) if role == "categorical" else None
-    return Column(name=column.name, role=role, not_missing=spared, spellings=spellings)
+            useless[at] = reason if every_column else Omission(reason)
+    alone = len(useless) + len(counters) == len(inputs)
+    return useless | dict.fromkeys(counters[1:] if alone else counters, Omission("it only numbers the rows"))
 
 
 def _notes_on(column: Column) -> Iterator[str]:
@@ -241,8 +164,6 @@ def _no_inputs(grid: Grid, reasons: Mapping[str, str]) -> InputError:
     if len(grid.names) == 1:
         advice = " If it should have more, set separator." if grid.separator else ""
         return InputError(f"{grid.name} has one column, so there is nothing to predict from.{advice}", "data.separator")
-    why = "; ".join(f"{name!r} is ignored as {reason}" for name, reason in list(reasons.items())[:5])
-    return InputError(
-        f"{grid.name} has no column to predict from: {why}. To use one anyway, list it in numeric or categorical.",
-        "data.ignore",
-    )
+    why = "".join(f"{name!r} is ignored as {reason}. " for name, reason in list(reasons.items())[:5])
+    advice = "To use one anyway, list it in numeric or categorical." if why else "Every column is a target."
+    return InputError(f"{grid.name} has no column to predict from: {why}{advice}", "data.ignore")

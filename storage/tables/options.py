@@ -33,6 +33,8 @@ class ReadOptions(Record):
     categorical: TextList = ()
     text: TextList = ()
     date: TextList = ()
+    exposure: str | None = None
+    """The column that the prediction is proportional to."""
     missing: TextList = ()
     """Further markers for a missing cell: words or numbers."""
     not_missing: TextList = ()

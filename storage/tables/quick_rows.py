@@ -15,7 +15,7 @@ from bpsearch.model.inputs.features import MISSING_CODE, Features
 from bpsearch.model.inputs.schema import CODED_ROLES, Schema
 from bpsearch.storage.tables.applying import positional_names, read_batches
 from bpsearch.storage.tables.cells import dates, numbers
-from bpsearch.storage.tables.cells.fields import within_range
+from bpsearch.storage.tables.cells.fields import largest
 from bpsearch.storage.tables.cells.missing import Markers
 from bpsearch.storage.tables.cells.spelling import category, respeller, spell, tidy
 from bpsearch.storage.tables.formats import Source
@@ -39,15 +39,16 @@ class _QuickReader:
             for each in schema.columns
             if each.role in CODED_ROLES
         }
-        self._usable = not any(each.percent or each.not_missing for each in schema.columns if each.role != "target")
+        inputs = [each for each in schema.columns if each.role != "target"]
+        self._usable = not any(each.percent or each.not_missing or each.role == "exposure" for each in inputs)
         self._names = positional_names(schema)
         markers = Markers(schema.missing)
         self._words, self._markers = markers.words, markers.numbers
         self._picks: dict[int, slice | list[int]] = {}
         if not schema.names("categorical", "text", "date"):
-            inputs = set(schema.names("numeric"))
+            numeric = set(schema.names("numeric"))
             for width, names in self._names.items():
-                at = [position for position, name in enumerate(names) if name in inputs]
+                at = [position for position, name in enumerate(names) if name in numeric]
                 self._picks[width] = slice(at[0], at[-1] + 1) if at and at[-1] - at[0] < len(at) else at
 
     def read(self, source: Source) -> Features | None:
@@ -84,7 +85,7 @@ class _QuickReader:
         values = matrix[:, self._picks[matrix.shape[1]]].astype(np.float64, copy=False)
         if self._markers:
             values = np.where(np.isin(values, self._markers), np.nan, values)
-        return Features(values, np.empty((len(values), 0), np.int32), ()) if within_range(values) else None
+        return Features(values, np.empty((len(values), 0), np.int32), ()) if largest(values) <= MAX_MAGNITUDE else None
 
     def row(self, row: Mapping[str, Any]) -> Features | None:
         values, levels = [], []

@@ -5,12 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bpsearch.model.inputs.schema import TIME_OF_DAY
+from bpsearch.model.inputs.schema import TIME_OF_DAY, Column
 from bpsearch.model.phrases import listing
 from bpsearch.storage.tables.cells import dates, numbers
 from bpsearch.storage.tables.cells.fields import FLAGGED, Content, Field, largest, setting
@@ -93,7 +92,17 @@ def is_zero_padded(field: Field) -> bool:
     )
 
 
-def spellings(texts: Texts) -> tuple[str, ...] | None:
+def settled(field: Field, content: Content) -> Column:
+    """With only what later tables need to know of it."""
+    column = field.column
+    if not isinstance(content, Texts):
+        return column.model_copy(update={"decimal": column.decimal if field.holds_numbers else None, "not_missing": ()})
+    spared = tuple(word for word in dict.fromkeys(column.not_missing) if word in content.levels)
+    spellings = _spellings(content) if column.role == "categorical" else None
+    return Column(name=column.name, role=column.role, not_missing=spared, spellings=spellings)
+
+
+def _spellings(texts: Texts) -> tuple[str, ...] | None:
     """See `Column.spellings`. None if there are no codes, or if some differ only in their spelling."""
     if len(texts.levels) > 1_000 and not any(map(plainest, texts.levels[::100])):
         return None
@@ -191,10 +200,12 @@ def reason_to_call_id(name: str, content: Content, unnamed: bool) -> str | None:
     return "most of its values differ, as in an id or free text" if varied else None
 
 
-def counts_rows(values: NDArray[Any], rows: NDArray[np.intp]) -> bool:
+def counts_rows(values: Content, rows: NDArray[np.intp]) -> bool:
     """Whether numbers rise by one from row to row. Ages and years do too, but they start elsewhere."""
+    if isinstance(values, Texts) or len(values) < 20:
+        return False
     start = values[0] - rows[0]
-    likely = len(values) >= 20 and (start in (0, 1) or start >= 200) and not 1500 <= start <= 2100
+    likely = (start in (0, 1) or start >= 200) and not 1500 <= start <= 2100
     return bool(likely and values[-1] - rows[-1] == start and (values - rows == start).all())
 
 

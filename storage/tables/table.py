@@ -30,7 +30,9 @@ class Table:
     schema: Schema
     features: Features
     targets: NDArray[Any]
-    """float64 amounts, or int32 positions in `schema.labels`: -1 for a label that training never saw."""
+    """float64 amounts, or int32 positions in `schema.labels`: -1 for a label that training never saw.
+
+    With several targets, (rows, targets) float64 with NaN where a row lacks one, and 0 or 1 by `schema.label_pairs`."""
     extra: dict[str, NDArray[np.float64]]
     """A value for each row by purpose: "group", "order_by" or "weight"."""
     rows: NDArray[np.intp]

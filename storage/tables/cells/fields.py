@@ -45,17 +45,22 @@ class Field:
     def name(self) -> str:
         return self.column.name
 
+    @property
+    def holds_numbers(self) -> bool:
+        return self.column.role in ("numeric", "exposure")
+
     def take(self, rows: Mask) -> "Field":
         return self if rows.all() else replace(self, cells=self.cells[rows], lines=self.lines[rows])
 
     def read_as(self, **meaning: Any) -> "Field":
         """With these changes to its column. Among numbers, flags are dropped and placeholders are missing."""
-        column, cells = self.column.model_copy(update=meaning) if meaning else self.column, self.cells
-        if column.role == "numeric" and isinstance(cells, Texts):
-            cells = self.unflagged(cells)
-            if not all(text[-1].isdigit() for text in cells.levels):
-                cells = cells.map(lambda text: None if PLACEHOLDER.fullmatch(text) else text)
-        return replace(self, column=column, cells=cells)
+        field = replace(self, column=self.column.model_copy(update=meaning)) if meaning else self
+        if not field.holds_numbers or not isinstance(self.cells, Texts):
+            return field
+        texts = self.unflagged(self.cells)
+        if not all(text[-1:].isdigit() for text in texts.levels):
+            texts = texts.map(lambda text: None if PLACEHOLDER.fullmatch(text) else text)
+        return replace(field, cells=texts)
 
     def unflagged(self, texts: Texts) -> Texts:
         if not self.flags:
@@ -72,12 +77,8 @@ class Field:
         problem = problem.replace("{missing}", setting("missing", value))
         return InputError(f"{place}: {repr(value) if value else 'the cell'} {problem}", key)
 
-    def content(self) -> Content:
-        (content,) = contents([self])
-        return content
-
     def values(self) -> NDArray[np.float64]:
-        content = self.content()
+        (content,) = contents([self])
         assert not isinstance(content, Texts)
         return content
 
@@ -95,13 +96,11 @@ def contents(fields: Iterable[Field]) -> Iterator[Content]:
             values, odd = _numbers(field)
             if odd is not None and odd.any():
                 faults.append((field, odd))
+            elif field.column.role == "exposure" and not (values > 0).all():
+                raise field.fault(~(values > 0), "will not do for an exposure, which must be above 0.", "data.exposure")
             yield values
     if faults:
         raise _not_numbers(faults)
-
-
-def within_range(values: NDArray[np.float64]) -> bool:
-    return largest(values) <= MAX_MAGNITUDE
 
 
 def largest(values: NDArray[np.float64]) -> float:
@@ -126,7 +125,7 @@ def _numbers(field: Field) -> tuple[NDArray[np.float64], Mask | None]:
             percentages = texts.where(lambda text: "%" in text) & ~odd
     else:
         values = cells.astype(np.float64, copy=False)
-    if not within_range(values):
+    if largest(values) > MAX_MAGNITUDE:
         problem = f"is infinite or too large: the limit is {MAX_MAGNITUDE:g}. Correct it, or set {{missing}}."
         raise field.fault(np.abs(values) > MAX_MAGNITUDE, problem, "data.missing")
     if column.bound and column.percent and (bare := ~percentages & (np.abs(values) > 2 * column.bound)).any():

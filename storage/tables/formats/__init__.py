@@ -7,9 +7,12 @@ from typing import Any, TypeAlias
 from bpsearch.model.errors import InputError
 from bpsearch.storage.tables.formats import arff, frames
 from bpsearch.storage.tables.formats.files import File, TextFile
+from bpsearch.storage.tables.formats.frames import EveryColumn
 from bpsearch.storage.tables.formats.layout import Expected
 from bpsearch.storage.tables.grid import Grid
 from bpsearch.storage.tables.options import ReadOptions
+
+__all__ = ["EveryColumn", "Expected", "Source", "is_file", "open_grid"]
 
 Source: TypeAlias = Path | Any
 """A path, an array, a pandas or Polars frame, a dict of columns or a list of rows."""

@@ -10,14 +10,11 @@ import numpy as np
 from bpsearch.model.errors import InputError
 from bpsearch.model.inputs.schema import Column
 from bpsearch.storage.tables import limits
-from bpsearch.storage.tables.cells.spelling import tidy
-from bpsearch.storage.tables.cells.texts import Texts
+from bpsearch.storage.tables.cells import Texts, tidy
 from bpsearch.storage.tables.formats.files import TextFile
-from bpsearch.storage.tables.grid import Chunk, Grid
+from bpsearch.storage.tables.grid import WEIGHT, Chunk, Grid
 
 SIGNATURE = re.compile(r"(?:\s*%.*\n)*+\s*@relation\b", re.IGNORECASE)
-WEIGHT = "{weight}"
-"""The name of the column of the rows' weights, in a file that has them."""
 CHUNK_CELLS = 250_000
 _TOKEN = re.compile(r"""%.*|'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[{}]|[^\s,{}%]+""")
 _SPECIAL = re.compile(r"""[%'"{]""")

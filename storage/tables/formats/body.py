@@ -12,7 +12,7 @@ from bpsearch.model.phrases import counted
 from bpsearch.storage.tables.cells.missing import MISSING_WORDS
 from bpsearch.storage.tables.cells.numbers import is_number
 from bpsearch.storage.tables.formats.layout import ALIGNED, TOP_ROWS, Layout, Sheet, extent, is_comment, n_filled
-from bpsearch.storage.tables.grid import Chunk, Grid, Omission
+from bpsearch.storage.tables.grid import Chunk, Grid, Omission, name_lines
 from bpsearch.storage.tables.options import ReadOptions
 
 
@@ -52,11 +52,8 @@ class Body:
         self._skipped += lines[sheet.filled_rows & ~kept & (lines != layout.header_line)].tolist()
         self._empty += lines[within & ~sheet.filled_rows].tolist()
         if last and self._skipped:
-            self._notes.append(
-                Omission(
-                    f"Skipped {counted(len(self._skipped), 'line')} outside the table: {name_lines(self._skipped)}."
-                )
-            )
+            count = counted(len(self._skipped), "line")
+            self._notes.append(Omission(f"Skipped {count} outside the table: {name_lines(self._skipped)}."))
         self._check_widths(sheet, kept)
         rows = slice(None) if kept.all() else kept
         return Chunk(cache(lambda position: sheet.cells(layout.fields[position], rows)), lines[rows])
@@ -115,11 +112,3 @@ class Body:
             )
             advice = f"If it is no row of the table, set skip_lines = [{sheet.lines[row]}], or set header_line."
             raise InputError(f"{layout.file}, line {sheet.lines[row]} {problem} {advice}", "data.skip_lines")
-
-
-def name_lines(lines: Sequence[int]) -> str:
-    """Such as "lines 1-3, 45"."""
-    runs = np.split(np.array(lines), np.flatnonzero(np.diff(lines) > 1)[:20] + 1)
-    texts = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:20]]
-    more = f" and {len(runs[20]):,} more" if len(runs) > 20 else ""
-    return f"line{'s' * (len(lines) > 1)} {', '.join(texts)}{more}"

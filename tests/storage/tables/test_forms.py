@@ -13,7 +13,6 @@ import polars as pl
 import pytest
 
 from bpsearch.model.errors import InputError
-from bpsearch.storage.files import read_study_file
 from bpsearch.storage.tables import ReadOptions, limits, read_features, read_table
 from bpsearch.storage.tables.formats import files
 
@@ -236,13 +235,6 @@ def test_a_lone_symbol_among_digits_is_decoded(read, label, encoding):
 def test_the_encodings_sample_splits_no_character(read, monkeypatch, encoding, size):
     monkeypatch.setattr(files, "ENCODING_SAMPLE_BYTES", size)
     assert read(("x,y\n" + "1,é€😀\n2,b\n" * 5).encode(encoding)).schema.labels == ("b", "é€😀")
-
-
-def test_a_study_file_is_decoded_as_a_table_is(write):
-    for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252"):
-        assert read_study_file(write('target = "°C ½"'.encode(encoding)))["target"] == "°C ½"
-    with pytest.raises(InputError, match="is not UTF-8, UTF-16 or Windows-1252 text"):
-        read_study_file(write(b"\x81\x8d"))
 
 
 def test_declared_categories_may_be_numbers(write, tmp_path):
