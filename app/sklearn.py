@@ -15,6 +15,7 @@ from bpsearch.model.arrays import Floats
 from bpsearch.model.errors import InputError, did_you_mean
 from bpsearch.model.inputs.schema import Task
 from bpsearch.model.study.pick import PickName
+from bpsearch.storage.tables import EveryColumn, limits
 from bpsearch.storage.tables.cells import MISSING_WORDS, category, fold, spell, tidy
 from bpsearch.storage.tables.grid import numbered_names
 
@@ -67,7 +68,7 @@ class _Search(BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -83,6 +84,9 @@ class _Search(BaseEstimator):  # type: ignore[misc]
 
     def _table(self, X: Any, *, fitting: bool = False) -> Any:
         """A frame with named columns stays as it is, so that each column keeps its type."""
+        if hasattr(X, "toarray"):
+            limits.check_memory("The sparse matrix", X.shape[0], X.shape[-1])
+            X = X.toarray()
         if hasattr(X, "columns"):
             validate_data(self, X, reset=fitting, skip_check_array=True)
             if hasattr(self, "feature_names_in_") and list(X.columns) == list(self.feature_names_in_):
@@ -107,7 +111,7 @@ class _Search(BaseEstimator):  # type: ignore[misc]
                 name += "_"
             data[key], columns[name] = name, values
         with TemporaryDirectory(prefix="bpsearch-") as folder:
-            settings = self._settings(data | {"train": columns})
+            settings = self._settings(data | {"train": EveryColumn(columns)})
             study = bpsearch.run({"database": Path(folder, "results.db")} | settings, verbose=self.verbose)
             with study.database:
                 self.predictor_ = bpsearch.load(study, self.pick)

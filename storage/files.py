@@ -17,21 +17,11 @@ AnyPath = str | os.PathLike[str]
 
 DEFAULT_DATABASE = "results.db"
 _SQLITE_START = b"SQLite format 3\0"
-ENCODING_NAMES = "UTF-8, UTF-16 or Windows-1252"
 
 
 def expanded(path: AnyPath) -> Path:
     """With `~` as the home folder. `Path.expanduser` would fail on a name such as `~draft`."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
-
-
-def encoding_of(data: bytes) -> str | None:
-    """A table is not prose, so `chunk_size=0` has none of it judged as such, and valid UTF-8 wins."""
-    from charset_normalizer import from_bytes
-
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    best = from_bytes(data, steps=1, chunk_size=0, cp_isolation=encodings, preemptive_behaviour=False).best()
-    return None if best is None else best.encoding
 
 
 def read_study_file(path: Path) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import samples
+from scipy.sparse import csr_array
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -66,3 +67,10 @@ def test_each_fit_is_a_study_in_a_chosen_database(tmp_path):
 def test_bad_parameters_are_explained(bad, message):
     with pytest.raises(bpsearch.InputError, match=message):
         BPSearchRegressor(**bad).fit(X, X[:, 0])
+
+
+def test_a_sparse_matrix_is_read_and_every_column_is_used():
+    counted = np.column_stack([np.arange(len(X)), X[:, :2] > 0])
+    regressor = BPSearchRegressor(**QUICK).fit(csr_array(counted), X[:, 0])
+    assert regressor.predictor_.columns == ["column_1", "column_2", "column_3"]
+    assert np.array_equal(regressor.predict(csr_array(counted)), regressor.predict(counted))

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from bpsearch.model.inputs.encoder import FAR, Encoder, Levels, NumberScale
 from bpsearch.model.inputs.schema import Schema
 from bpsearch.storage.exports.c.program import CannotMirror, Program
-from bpsearch.storage.tables.cells import MISSING_WORDS, category
-from bpsearch.storage.tables.markers import Markers
+from bpsearch.storage.tables.cells import MISSING_WORDS, Markers, category
 
 MISSING, UNKNOWN = -1, -2
 """Numbers for a category."""

@@ -21,7 +21,7 @@ _DIGITS = {
     for mark, group, lakhs in [(".", ",", r"|[1-9]\d?(?:,\d\d)+,\d{3}"), (",", ".", "")]
 }
 _INFINITY = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
-_MULTIPLIER = re.compile(r"(?:^|[\W\d])(?:k|m|mn|mio|b|bn|cr|crore|lakhs?|thousand|[mb]illion)$", re.IGNORECASE)
+_MULTIPLIER = re.compile(r"(?:^|[\W\d])(?:k|m|mn|mio|(?-i:B)|bn|cr|crore|lakhs?|thousand|[mb]illion)$", re.IGNORECASE)
 _MINUS_SIGNS = str.maketrans("\u2212\u2013", "--")
 
 

@@ -11,7 +11,8 @@ from bpsearch.model.errors import InputError
 from bpsearch.model.phrases import counted
 from bpsearch.storage.tables.cells.missing import MISSING_WORDS
 from bpsearch.storage.tables.cells.numbers import is_number
-from bpsearch.storage.tables.formats.layout import ALIGNED, TOP_ROWS, Layout, Sheet, extent, is_comment, n_filled
+from bpsearch.storage.tables.formats.layout import TOP_ROWS, Layout
+from bpsearch.storage.tables.formats.sheet import ALIGNED, Sheet, extent, is_comment, n_filled
 from bpsearch.storage.tables.grid import Chunk, Grid, Omission, name_lines
 from bpsearch.storage.tables.options import ReadOptions
 

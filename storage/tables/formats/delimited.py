@@ -21,13 +21,16 @@ from bpsearch.storage.tables.cells.numbers import is_number
 from bpsearch.storage.tables.formats.arrow import cells_of_array
 from bpsearch.storage.tables.formats.body import Body
 from bpsearch.storage.tables.formats.files import TextFile
-from bpsearch.storage.tables.formats.layout import ALIGNED, TOP_ROWS, Expected, Sheet, extent, find_layout
+from bpsearch.storage.tables.formats.layout import TOP_ROWS, Expected, find_layout
+from bpsearch.storage.tables.formats.sheet import ALIGNED, Sheet, extent
 from bpsearch.storage.tables.grid import Chunk, Grid, NumberHints
 from bpsearch.storage.tables.options import ReadOptions
 
 SEPARATORS = ("\t", ";", "|", ",", *ALIGNED)
 """Ties go to the earlier, which is the less likely to be part of a cell."""
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
+_TOP_COMMENTS = re.compile(r"(?:(?:#(?:[ #].*)?)?\n(?=[#\n]))*+")
+"""Their quotes need not close. The last is left out, as it may be the header."""
 _GAP = re.compile(r" [ \t]+|\t[ \t]*")
 _QUOTED = r'("[^"]*+(?:""[^"]*+)*+")'
 _CACHED_BYTES = 500_000  # Arrow parses a quarter faster in pieces that stay in the processor's cache.
@@ -39,6 +42,7 @@ def open_delimited(text: TextFile, options: ReadOptions, expected: Expected) -> 
     head = next(blocks, "\n")
     if hint := _EXCEL_HINT.match(head):
         head = head[hint.end() - 1 :]
+    head = _TOP_COMMENTS.sub(lambda comments: comments[0].replace('"', ""), head, count=1)
     separator = options.separator or (hint[1] if hint else _guess_separator(head, options, expected))
     splitter = _Splitter(text.name, separator, options.missing)
     following = next(blocks, "")
@@ -69,7 +73,7 @@ class _Splitter:
 
     @property
     def delimiter(self) -> str:
-        """The one ASCII character that `_regular` leaves between cells."""
+        """The one ASCII character that `regular` leaves between cells."""
         return "\t" if self.separator == "  " else self.separator if self.separator.isascii() else "\x1f"
 
     def sheets(self, blocks: Iterator[str], line: int) -> Iterator[tuple[Sheet, bool]]:
@@ -93,7 +97,7 @@ class _Splitter:
 
     def split(self, text: str, line: int, closed: bool) -> Sheet | None:
         """Of whole lines, from this one on. None if they end within quotes, unless they have to be `closed`."""
-        text = self._regular(text)
+        text = self.regular(text)
         lines = np.arange(line, line + _count_lines(text))
         if self.width:
             with suppress(pa.ArrowInvalid):
@@ -165,7 +169,7 @@ class _Splitter:
             ),
         )
 
-    def _regular(self, text: str) -> str:
+    def regular(self, text: str) -> str:
         """With one delimiter between cells, and no space before an opening quote."""
         mark = self.delimiter
         text = text.lstrip("\ufeff").replace("\0", "")
@@ -198,16 +202,17 @@ def _guess_separator(head: str, options: ReadOptions, expected: Expected) -> str
     wanted = ~options.skips(numbers) & (numbers >= (options.header_line or 0))
     lines = [line for line, is_wanted in zip(lines, wanted.tolist(), strict=True) if is_wanted and line.strip()]
     plain = [line for line in lines if not line.startswith("#")]
+    last_comment = next((line for line, following in pairwise(lines) if line[0] == "#" != following[0]), "")
     lines = (plain if len(plain) > 1 else lines)[:TOP_ROWS]
     n_lines = max(5, int(np.searchsorted(np.cumsum([*map(len, lines)]), 200_000)))
     sample = "\n".join(lines[:n_lines]) + "\n"
 
     def merit(separator: str) -> tuple[bool, int, float, int]:
         splitter = _Splitter("", separator)
-        records = splitter.records(splitter._regular(sample))
+        records = splitter.records(splitter.regular(sample))
         records = records[:-1] or records
         rows = [record.replace('"', "").split(splitter.delimiter) for record, _ in records]
-        header = max(rows, key=expected.matches)
+        header = max([*rows, last_comment.split(splitter.delimiter)], key=expected.matches)
         matches = expected.matches(header)
         spans = [(n - len(cells) + extent(cells), n) for (_, n), cells in zip(records, rows, strict=True)]
         widths = {width for span in spans for width in span if width > 1 or (matches and extent(header) == 1)}

@@ -18,7 +18,8 @@ from bpsearch.storage.tables.cells.spelling import spell
 from bpsearch.storage.tables.cells.texts import Cells
 from bpsearch.storage.tables.formats.body import Body
 from bpsearch.storage.tables.formats.files import File, find_sheet
-from bpsearch.storage.tables.formats.layout import TOP_ROWS, Expected, Sheet, find_layout
+from bpsearch.storage.tables.formats.layout import TOP_ROWS, Expected, find_layout
+from bpsearch.storage.tables.formats.sheet import Sheet
 from bpsearch.storage.tables.grid import Grid, name_key
 from bpsearch.storage.tables.options import ReadOptions
 

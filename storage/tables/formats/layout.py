@@ -1,68 +1,23 @@
 """Finds the table in a sheet of cells, from a text file or a workbook alike: its header, columns and first row."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice, zip_longest
-from typing import Any
+from itertools import chain, islice, repeat, takewhile
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bpsearch.model.errors import InputError
 from bpsearch.storage.tables import limits
 from bpsearch.storage.tables.cells.missing import MISSING_WORDS
 from bpsearch.storage.tables.cells.numbers import is_number
-from bpsearch.storage.tables.cells.spelling import fold, tidy_all
-from bpsearch.storage.tables.cells.texts import Cells, Texts, as_texts, cells_of
+from bpsearch.storage.tables.cells.spelling import fold
+from bpsearch.storage.tables.formats.sheet import ALIGNED, Habits, Sheet, extent, is_comment, n_filled
 from bpsearch.storage.tables.grid import numbered_names
 from bpsearch.storage.tables.options import ReadOptions
 
 TOP_ROWS = 100
 """The header is looked for in this many rows, not counting comments."""
-ALIGNED = (" ", "  ")
-"""The separators of aligned columns: any run of spaces and tabs, or one that is wider than a space."""
-_FIGURES = re.compile(r"\W*\d[\W\deETZ]*")
-_WORDS = re.compile(r"[\W_]*[^\W\d]")
-
-
-@dataclass(frozen=True)
-class Sheet:
-    """A rectangle of cells. A workbook's columns are arrays of objects, with None for an empty cell."""
-
-    columns: Sequence[Cells]
-    lines: NDArray[np.intp]
-    widths: NDArray[np.intp]
-    """How many cells each line had, before it was padded."""
-
-    def cells(self, field: int, rows: NDArray[Any] | slice) -> Cells:
-        cells = self.columns[field][rows] if field < len(self.columns) else np.full(len(self.lines), np.nan)[rows]
-        return cells if isinstance(cells, Texts) or cells.dtype != object else cells_of(cells.tolist())
-
-    def rows(self, rows: NDArray[np.intp]) -> list[list[str]]:
-        columns = [as_texts(self.cells(field, rows)).tolist() for field in range(self.widths[rows].max(initial=0))]
-        return [tidy_all(cells[:width]) for *cells, width in zip(*columns, self.widths[rows], strict=True)]
-
-    def filled(self, field: int) -> NDArray[np.bool_]:
-        cells = self.columns[field] if field < len(self.columns) else np.full(len(self.lines), np.nan)
-        if isinstance(cells, Texts):
-            return cells.where(str.strip)
-        return np.not_equal(cells, np.array(None)) if cells.dtype == object else ~np.isnan(cells)
-
-    @cached_property
-    def filled_rows(self) -> NDArray[np.bool_]:
-        filled = np.zeros(len(self.lines), bool)
-        for field in range(len(self.columns)):
-            if not filled.all():
-                filled |= self.filled(field)
-        return filled
-
-    def where(self, field: int, pattern: str) -> NDArray[np.bool_]:
-        """The rows whose cell in this column is a text that starts with the pattern."""
-        cells = self.cells(field, slice(None))
-        return cells.where(re.compile(pattern).match) if isinstance(cells, Texts) else np.zeros(len(cells), bool)
 
 
 @dataclass(frozen=True)
@@ -81,42 +36,6 @@ class Expected:
         return len(self.names.intersection(key.strip().lstrip("# ") or key for key in keys))
 
 
-class Habits:
-    """What the columns of some rows hold as a rule: figures, or a few texts that recur."""
-
-    def __init__(self, rows: Sequence[Sequence[str]], missing: Iterable[str]) -> None:
-        self._missing = MISSING_WORDS.union(missing)
-        columns = islice(zip_longest(*rows[:60], fillvalue=""), 60)
-        self._counts = [Counter(cell for cell in column if cell not in self._missing) for column in columns]
-
-    def holds_figures(self, field: int) -> bool:
-        counts = self._counts[field]
-        return 2 * sum(count for text, count in counts.items() if _FIGURES.fullmatch(text)) >= counts.total()
-
-    def judge(self, cells: Sequence[str]) -> tuple[int, int]:
-        """How many of a row's cells are at home in their columns, and how many are words that are foreign there."""
-        at_home = foreign = 0
-        for field, (cell, counts) in enumerate(zip(cells, self._counts, strict=False)):
-            if cell in self._missing or not counts:
-                continue
-            if self.holds_figures(field):
-                at_home += bool(_FIGURES.fullmatch(cell))
-                foreign += bool(_WORDS.match(cell)) and counts[cell] <= 1
-            elif counts[cell] > 1:
-                at_home += 1
-            else:
-                recurring = [text for text, count in counts.items() if count > 1]
-                few = sum(map(counts.__getitem__, recurring)) > 0.8 * counts.total()
-                foreign += few and len(cell) > max(map(len, recurring))
-        return at_home, foreign
-
-    def is_second_heading(self, cells: Sequence[str]) -> bool:
-        """Such as a row of units, of a survey's questions, or of dashes."""
-        at_home, foreign = self.judge(cells)
-        lone_unit = foreign == n_filled(cells) == 1 and not cells[0]
-        return not at_home and (foreign > 1 or lone_unit or bool(re.fullmatch(r"[-=+:]{6,}", "".join(cells))))
-
-
 @dataclass(frozen=True)
 class Layout:
     file: str
@@ -129,23 +48,6 @@ class Layout:
     first_line: int
     habits: Habits
     separator: str | None
-
-
-def extent(cells: Sequence[str]) -> int:
-    """The number of cells up to the last that is not blank."""
-    return next((end for end in range(len(cells), 0, -1) if cells[end - 1].strip()), 0)
-
-
-def n_filled(cells: Iterable[str]) -> int:
-    return sum(map(bool, cells))
-
-
-def is_comment(cells: Sequence[str], width: int) -> bool:
-    """A line that starts with `#`, unless it passes for a row, as one that starts with a colour's code does."""
-    if not cells[0].startswith("#") or cells[0] in MISSING_WORDS:
-        return False
-    prose = re.match(r"#+(\s|$)", cells[0]) and (cells[0] == "#" or not any(map(is_number, cells)))
-    return bool(prose) or not extent(cells) <= width <= len(cells) or n_filled(cells) == 1 < width
 
 
 def find_layout(file: str, sheet: Sheet, expected: Expected, options: ReadOptions, separator: str | None) -> Layout:
@@ -167,11 +69,10 @@ def find_layout(file: str, sheet: Sheet, expected: Expected, options: ReadOption
     header = unmarked[start] if named else []
     body = {line: cells for line, cells in plain.items() if line >= start + named}
     habits, names = Habits(list(body.values()), options.missing), list(header)
-    for line, cells in list(body.items())[:-1] if named and not options.header_line else ():
-        if not habits.is_second_heading(cells):
-            break
-        names = [name or second for name, second in zip(names, [*cells, *[""] * len(names)], strict=False)]
-        del body[line]
+    if named and not options.header_line and (last := _last_heading(body, habits)):
+        seconds = chain(next(iter(body.values())), repeat(""))
+        names = [name or second for name, second in zip(names, seconds, strict=False)]
+        body = {line: cells for line, cells in body.items() if line > last}
     first_line = next(iter(body), max(rows) + 1)
     if not named:
         names = numbered_names(_width(list(body.values()), expected))
@@ -187,6 +88,17 @@ def _commonest(counts: Iterable[int]) -> int:
     return max(Counter(counts).items(), key=lambda item: item[::-1])[0]
 
 
+def _last_heading(body: dict[int, list[str]], habits: Habits) -> int | None:
+    """The line of the last further heading above the first ordinary row."""
+    last = None
+    for line, cells in list(body.items())[:-1]:
+        if habits.is_second_heading(cells):
+            last = line
+        elif not habits.judge(cells)[1]:
+            break
+    return last
+
+
 def _find_start(
     plain: dict[int, list[str]], comments: dict[int, list[str]], expected: Expected, options: ReadOptions, aligned: bool
 ) -> tuple[int, bool]:
@@ -194,42 +106,40 @@ def _find_start(
     if options.header_line:
         return options.header_line, options.header is not False
     rows = plain | comments
-    usual, width = _commonest(map(n_filled, plain.values())), _commonest(map(extent, plain.values()))
-
-    def misfit(line: int) -> int:
-        return abs(n_filled(rows[line]) - width) if aligned else -n_filled(rows[line])
+    usual, width, typed = (_commonest(map(measure, plain.values())) for measure in (n_filled, extent, len))
 
     def heads(line: int, likely: bool) -> bool:
         return _is_heading(rows[line], [cells for at, cells in plain.items() if at > line], likely)
 
-    matches = {line: expected.matches(cells) for line, cells in rows.items()}
-    if options.header is not False and (most := max(matches.values())):
-        # A title may hold a name too, so a row that is nearer to the table's width is preferred.
-        first, *others = (line for line in rows if matches[line] == most)
-        for line in others:
-            if misfit(line) < misfit(first) and heads(line, likely=True):
-                first = line
-        return first, True
+    def misfit(line: int) -> int:
+        return max(width - n_filled(rows[line]), extent(rows[line]) - typed, 0)
 
     def is_title(cells: list[str]) -> bool:
-        if aligned and abs(len(cells) - width + 0.5) > 1:
+        if aligned and len(cells) not in (width - 1, width):
             return 2 * sum(map(is_number, cells)) <= len(cells)
         return len(cells) < width and 2 * n_filled(cells) <= width + (len(cells) < width - 1 or width < 3)
 
+    def lacks_corner(cells: list[str]) -> bool:
+        return usual > 2 and (not cells[0] or len(cells) < width)
+
+    matches = {line: expected.matches(cells) for line, cells in rows.items()}
+    if options.header is not False and (most := max(matches.values())):
+        # A title may hold a name too, so a heading that fits the table better is preferred.
+        first, *others = (line for line in rows if matches[line] == most)
+        return min([first, *(line for line in others if heads(line, likely=True))], key=misfit), True
     lines = [line for line, cells in plain.items() if not is_title(cells)] or list(plain)
     if options.header is False:
         return lines[0], False
-    if lines[0] - 1 in comments and not heads(lines[0], likely=False) and heads(lines[0] - 1, likely=True):
-        return lines[0] - 1, True
+    comment = max((line for line in comments if line < lines[0]), default=0)
+    if comment and not heads(lines[0], likely=False) and heads(comment, likely=True):
+        return comment, True
     # Titles padded with separators look like sparse data, so they are skipped only on the way to a header.
-    for line in lines:
-        cells = plain[line]
-        if n_filled(cells) >= usual or (n_filled(cells) == usual - 1 > 1 and (not cells[0] or len(cells) < width)):
-            if options.header or heads(line, expected.header_likely and line == lines[0]):
-                return line, True
-            break
-    lone_words = (usual > 2 and n_filled(plain[line]) == 1 and _WORDS.match(plain[line][0]) for line in lines)
-    start = next((line for line, lone in zip(lines, lone_words, strict=True) if not lone), lines[0])
+    full = [line for line in lines if n_filled(rows[line]) >= usual - lacks_corner(rows[line])]
+    if full and (options.header or heads(full[0], expected.header_likely and full[0] == lines[0])):
+        headings = [full[0], *takewhile(lambda line: heads(line, likely=False), full[1:10])]
+        return min(headings, key=lambda line: len(rows[line]) < width or extent(rows[line]) > typed), True
+    lone_words = {line for line in lines if usual > 2 and n_filled(rows[line]) == 1 and rows[line][0][:1].isalpha()}
+    start = next((line for line in lines if line not in lone_words), lines[0])
     return start, heads(start, likely=False)
 
 

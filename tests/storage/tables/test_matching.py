@@ -3,6 +3,7 @@
 import io
 import subprocess
 import sys
+from datetime import time
 
 import numpy as np
 import pandas as pd
@@ -147,3 +148,36 @@ def test_reading_imports_no_frame_library(write):
         "print([name for name in ('pandas', 'polars', 'pyarrow') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", program, path], text=True).strip() == "['pyarrow']"
+
+
+@pytest.mark.parametrize(
+    ("trained", "later"),
+    [
+        (["True", "False"], [1, "1.0", "TRUE", True]),
+        (["007", "120"], [7, 7.0, "07"]),
+        (["7", "3+"], ["007", "7.0"]),
+        (["1", "0"], [True, "true"]),
+        (["1.50", "x"], [1.5]),
+        (["08:30", "late"], ["8:30:00", time(8, 30)]),
+    ],
+)
+def test_a_code_matches_however_it_is_spelled(read, write, trained, later):
+    schema = read("x,y\n" + f"{trained[0]},a\n{trained[1]},b\n" * 2, categorical="x").schema
+    for value in later:
+        for source in ({"x": value}, {"x": [value] * 2}, write(f"x\n{value}\n")):
+            assert read_features(source, schema).levels == ((trained[0],),)
+
+
+def test_a_percentage_is_not_taken_for_its_number(read):
+    percentages, points = read("x,y\n20%,a\n35%,b\n").schema, read("x,y\n20,a\n35,b\n").schema
+    assert read_features({"x": 0.2}, percentages).numbers.tolist() == [[0.2]]
+    for source in ({"x": 20}, np.array([[20.0]]), {"x": ["20"]}):
+        with pytest.raises(InputError, match="'20' has no % sign"):
+            read_features(source, percentages)
+    with pytest.raises(InputError, match="'20%' is a percentage, in a column of plain numbers"):
+        read_features({"x": "20%"}, points)
+
+
+def test_columns_that_a_table_may_lack(schema, write):
+    path = write("y,size,kind,day,w\n0,1,a,,2\n")
+    assert list(read_like(path, schema, DEFAULTS, if_present={"weight": "W", "group": "who"}).extra) == ["weight"]

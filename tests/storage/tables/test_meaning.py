@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from bpsearch.model.errors import InputError
-from bpsearch.storage.tables import ReadOptions, read_table
+from bpsearch.storage.tables import EveryColumn, ReadOptions, read_features, read_like, read_table
 
 
 def table_of(sep=",", **columns):
@@ -209,3 +209,63 @@ def test_ignored_columns_are_typed_and_never_fail(read):
     assert table.unused["day"].values[1] - table.unused["day"].values[0] == 86_400
     assert table.group_names[int(table.extra["group"][5])] == "p2"
     assert table.place(5) == "table.csv, line 7"
+
+
+def test_all_odd_cells_come_in_one_message_and_flags_keeps_their_numbers(read):
+    flagged = [f"{row}.5{' p' * (row % 2)}" for row in range(30)]
+    content = table_of(x=flagged, y=[*(f"{row}.25" for row in range(28)), "7.5e", ": c"])
+    with pytest.raises(InputError, match=r"odd cells of 'x', 'y' are '1.5 p'.*'7.5e'.*flags = \[\"e\", \"p\"\]"):
+        read(content)
+    table = read(content, flags=["e", "p"])
+    assert (table.features.numbers[:2, 0].tolist(), table.targets[-1], len(table)) == ([0.5, 1.5], 7.5, 29)
+
+
+def test_thousands_are_not_read_beside_units(read):
+    with pytest.raises(InputError, match=r"'1k' is not a number.*write the number out in full"):
+        read(table_of(x=[500, *(f"{row}k" for row in range(1, 30))]))
+
+
+def test_na_may_be_a_class(read, write):
+    table = read(table_of(y=["NA", "EU", "AS"] * 4))
+    assert table.schema.labels == ("AS", "EU", "NA")
+    assert read_like(write("other,y\n1,NA\n"), table.schema, ReadOptions()).targets.tolist() == [2]
+    assert read(table_of(y=["NA", "EU", "AS"] * 4), missing="NA").schema.labels == ("AS", "EU")
+    words = table_of(y=["NA", "Europe", "Asia"] * 4)
+    assert 'not_missing = ["NA"]' in read(words).omissions[0]
+    assert read(words, not_missing="NA").schema.labels == ("Asia", "Europe", "NA")
+
+
+@pytest.mark.parametrize("pattern", ["%Y%m%d", "%Y%m%d%H", "%Y%m%d:%H%M", "%Y%m%dT%H%M%S"])
+def test_compact_dates_are_dates_by_their_values(read, pattern):
+    days = [(date(1970, 1, 30) + timedelta(day)).strftime(pattern) for day in range(5)]
+    assert read(table_of(x=days)).features.numbers[:, 0].tolist() == [86_400 * day for day in range(29, 34)]
+    assert read(table_of(x=[19700130, 19700131, 19700132])).schema.columns[0].role == "numeric"
+
+
+def test_a_row_counter_is_ignored_only_in_a_table_with_other_inputs():
+    columns = {"n": range(1, 31), "x": [0.5, 2, 3] * 10, "y": [None, *[0, 1] * 14, 1]}
+    assert read_table(columns, "y", ReadOptions()).omissions[-1] == (
+        "Left out the column 'n', as it only numbers the rows."
+    )
+    assert read_table(columns, "y", ReadOptions(ignore="x")).schema.inputs == ["n"]
+    assert read_table(EveryColumn(columns), "y", ReadOptions()).schema.inputs == ["n", "x"]
+
+
+def test_several_targets(read, write):
+    amounts = read("a,x,b\n1.5,1,\n,2,\n2,3,7\n4,5,8\n", ["b", "a"])
+    assert (amounts.schema.targets, amounts.schema.task) == (["a", "b"], "regression")
+    np.testing.assert_array_equal(amounts.targets, [[1.5, np.nan], [2, 7], [4, 8]])
+    answers = read("a,x,b\nyes,1,ill\nyes,2,well\nno,3,well\n,5,well\n", ["a", "b"])
+    assert answers.schema.label_pairs == (("no", "yes"), ("well", "ill"))
+    np.testing.assert_array_equal(answers.targets, [[1, 1], [1, 0], [0, 0], [np.nan, 0]])
+    assert read_like(write("x,b,a\n1,Ill,NO\n"), answers.schema, ReadOptions()).targets.tolist() == [[0, 1]]
+    with pytest.raises(InputError, match="must all be amounts, or all have two values"):
+        read("a,x,b\nyes,1,1\nno,2,2\nno,3,3\nno,4,1\n", ["a", "b"])
+
+
+def test_an_exposure_is_a_positive_number_in_every_table(read):
+    table = read("x,years,y\n1,0.5,0\n2,2,1\n", exposure="years")
+    assert (table.schema.inputs, table.schema.task, table.features.exposure.tolist()) == (["x"], "regression", [0.5, 2])
+    assert read_features({"x": 1, "years": 3}, table.schema).exposure.tolist() == [3]
+    with pytest.raises(InputError, match="row 1, column 'years': '0' will not do for an exposure"):
+        read_features({"x": 1, "years": 0}, table.schema)
