@@ -2,7 +2,6 @@
 
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Query, Response, UploadFile
@@ -13,15 +12,15 @@ from starlette.background import BackgroundTask
 from bpsearch.model.study.pick import PickName
 from bpsearch.predicting import predicted_rows
 from bpsearch.service.routes.arguments import SETTINGS_HELP, STUDY, TheCatalogue, TheLifecycle, upload
-from bpsearch.service.routes.downloads import attachment, notes_header
+from bpsearch.service.routes.downloads import attachment, notes_header, zipped
 from bpsearch.service.submission import file_form, parse_settings
 from bpsearch.service.tasks import PredictionOrder
 from bpsearch.storage.database.results import Row
-from bpsearch.storage.exports.formats import export_model
+from bpsearch.storage.exports.formats import model_files
 from bpsearch.storage.exports.model_file import model_to_bytes
 from bpsearch.storage.tables import ReadOptions
 
-Format = Literal["safetensors", "onnx"]
+Format = Literal["safetensors", "onnx", "c"]
 Cell = str | bool | Annotated[int, Field(gt=-(2**63), lt=2**63)] | float | None
 
 _CHUNK_BYTES = 1 << 20
@@ -54,11 +53,12 @@ class TableToPredict(Wanted):
 
 @router.get(f"{STUDY}/model", response_class=Response, responses={200: {"content": {"application/octet-stream": {}}}})
 def model(name: str, catalogue: TheCatalogue, pick: PickName = "best", format: Format = "safetensors") -> Response:
-    """A pick's model file."""
-    with TemporaryDirectory() as folder:
-        path = Path(folder, f"model.{format}")
-        export_model(catalogue.model(name, pick), path)
-        return Response(path.read_bytes(), 200, attachment(f"{name}-{pick}", path.suffix), "application/octet-stream")
+    """A pick's model file. C is a zip archive of model.c and model.h."""
+    files = model_files(catalogue.model(name, pick), Path(f"model.{format}"))
+    if len(files) > 1:
+        files = {Path("model.zip"): zipped(files)}
+    ((path, content),) = files.items()
+    return Response(content, 200, attachment(f"{name}-{pick}", path.suffix), "application/octet-stream")
 
 
 @router.post(f"{STUDY}/predict")

@@ -21,7 +21,7 @@ class Options(BaseModel):
     data_keys: list[str] = Field(description="The keys of [data].")
     list_keys: list[str] = Field(description="Those that take a list.")
     file_keys: list[str] = Field(description="Those that describe a file, and so apply to a table to predict.")
-    metrics: dict[str, str] = Field(description="Each metric's task.")
+    metrics: list[str]
     picks: dict[str, str] = Field(description="What each pick is.")
     formats: list[str] = Field(description="Of model files.")
 
@@ -40,7 +40,7 @@ def options() -> Options:
         data_keys=list(keys),
         list_keys=[key for key, field in keys.items() if get_origin(field.annotation) is tuple],
         file_keys=list(FORM_KEYS),
-        metrics={name: metric.task for name, metric in METRICS.items()},
+        metrics=list(METRICS),
         picks=PICKS,
         formats=list(get_args(Format)),
     )

@@ -1,5 +1,7 @@
 // Builds the page's parts. Users' text only ever becomes a text node.
 
+const RIGHT_TO_LEFT_WORDS = /([\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]+(?: [\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]+)*)/;
+
 export const $ = (id) => document.getElementById(id);
 
 export function element(tag, properties, ...children) {
@@ -10,26 +12,78 @@ export function element(tag, properties, ...children) {
 
 export const cell = (className, ...children) => element("td", { className }, ...children);
 
-/** Leaves equal text alone, or a screen reader would repeat it at each poll. */
-export function write(id, text) {
-  if ($(id).textContent !== text) $(id).textContent = text;
+/** Set apart, so that a right-to-left name cannot reorder what is around it. */
+export const isolated = (name) => element("bdi", {}, name);
+export const listed = (names) => names.flatMap((name, at) => (at ? [", ", isolated(name)] : [isolated(name)]));
+
+/** A sentence that may hold such names. Splitting leaves them at the odd positions. */
+export const prose = (text) => text.split(RIGHT_TO_LEFT_WORDS).map((part, at) => (at % 2 ? isolated(part) : part));
+
+/** Leaves equal content alone, or each poll would lose a click or a selection, and a screen reader would repeat it. */
+export function write(target, ...children) {
+  const wanted = target.cloneNode();
+  wanted.append(...children);
+  if (!wanted.isEqualNode(target)) target.replaceChildren(...wanted.childNodes);
 }
 
-/** Replaces a table's rows, and keeps the keyboard's place among their controls. */
+/** Gives a table these rows of cells, and touches only the cells that differ. */
 export function fill(body, rows) {
-  const made = rows.map((cells) => element("tr", {}, ...cells));
-  if (made.length === body.rows.length && made.every((row, at) => row.isEqualNode(body.rows[at]))) return;
-  const controls = () => [...body.querySelectorAll("a, button, input")];
-  const focused = controls().indexOf(document.activeElement);
-  body.replaceChildren(...made);
-  controls()[focused]?.focus({ preventScroll: true });
+  while (body.rows.length > rows.length) body.deleteRow(-1);
+  rows.forEach((cells, at) => {
+    const row = body.rows[at] ?? body.insertRow();
+    cells.forEach((wanted, column) => {
+      const present = row.cells[column];
+      if (!present) row.append(wanted);
+      else if (!present.isEqualNode(wanted)) present.replaceWith(wanted);
+    });
+  });
 }
+
+/** Offers these values after the menu's first option, which is the choice of none. */
+export function offer(menu, values) {
+  menu.replaceChildren(menu.options[0], ...values.map((value) => new Option(value, value)));
+  menu.selectedIndex = 0;
+}
+
+/** Empties the input each time, or choosing the same file again would go unnoticed. Its label shows the name. */
+export function onFileChosen(input, use) {
+  input.onchange = () => {
+    const [file] = input.files;
+    input.value = "";
+    if (file) use(file);
+  };
+}
+
+export function showFile(input, file) {
+  write(input.parentElement.querySelector("output"), file ? isolated(file.name) : "");
+}
+
+/** Shows a message over the page, where it moves nothing. */
+export function showTrouble(message) {
+  write($("trouble-text"), ...prose(message));
+  $("trouble").hidden = !message;
+}
+
+/** An event handler that shows its failure, if it has one. */
+export const action = (perform) => async (event) => {
+  event?.preventDefault();
+  showTrouble("");
+  await perform().catch((error) => showTrouble(error.message));
+};
 
 export const count = (value) => value.toLocaleString("en");
+export const seconds = (value) => `${count(value < 10 ? Number(value.toFixed(1)) : Math.round(value))} s`;
 
 export function score(value) {
-  if (value === null) return "–";
+  if (value === null || value === undefined) return "–";
   const size = Math.abs(value);
   if (size < 10 && (size >= 0.01 || size === 0)) return value.toFixed(4);
-  return size >= 1e4 && size < 1e12 ? count(Math.round(value)) : value.toPrecision(4);
+  return size >= 1000 && size < 1e12 ? count(Math.round(value)) : value.toPrecision(4);
+}
+
+export function describeSplit({ split, sizes, folds }) {
+  const searched = folds > 1
+    ? `${count(sizes.train + sizes.validation)} rows in ${folds} folds`
+    : `${count(sizes.train)} training rows, ${count(sizes.validation)} validation rows`;
+  return `${searched} and ${count(sizes.test)} test rows (${split})`;
 }

@@ -1,124 +1,155 @@
-// The form for a new study: a table, how it was read, and the choices.
+// The form for a new study. Each change is checked by the service, which says how it would read the table.
 
-import { json } from "./client.js";
-import { $, cell, count, element, fill } from "./dom.js";
+import { postForm, service } from "./client.js";
+import { chosenRoles, columnNames, isRole, listColumns, setRole, showCells, showRoles } from "./columns.js";
+import { $, count, describeSplit, offer, onFileChosen, showFile } from "./dom.js";
+import { addKey, appendLine, parseKeys } from "./keys.js";
+import { Messages } from "./messages.js";
 
-const FIELDS = { "data.target": "target", "data.task": "task", "data.ignore": "columns", "search.time": "time", name: "name", settings: "keys" };
-const ignored = new Set();
-let columns = [];
-let latest = 0;
-let starting = false;
+/** Each has the id of its key in [data]. */
+const COLUMN_MENUS = ["target", "group", "order_by"];
+const DATA_MENUS = [...COLUMN_MENUS, "task"];
+const TYPING_MILLISECONDS = 400;
+const USUAL_SECONDS = 60;
 
-/** Lines of TOML, whose strings and lists are JSON's too. An empty value is left out. */
-const lines = (keys) => Object.entries(keys).map(([key, value]) => (value.length ? `${key} = ${JSON.stringify(value)}\n` : "")).join("");
+const messages = new Messages($("reading"), () => [...service.options.data_keys, "metric"], adopt);
+let table = null;
+let checking = new AbortController();
+let isStarting = false;
 
-function dataSection() {
-  const ignore = [...ignored].filter((name) => name !== $("target").value);
-  return `[data]\n${lines({ target: $("target").value, task: $("task").value, ignore })}${$("keys").value}`;
+export function connectForm() {
+  onFileChosen($("table"), openTable);
+  for (const id of [...DATA_MENUS, "metric", "columns"]) $(id).onchange = () => check();
+  $("keys").oninput = () => check({ reread: true, delay: TYPING_MILLISECONDS });
+  $("new-study").onsubmit = start;
 }
 
-const dataField = (key) => ($("keys").value.includes(key.slice("data.".length)) ? "keys" : "table");
-
-/** Null if it failed, with the message put beside its field, or if a later request has taken its place. */
-async function send(path, settings, doing, fieldOtherwise) {
-  const request = ++latest;
-  const body = new FormData();
-  body.append("settings", settings);
-  body.append("train", $("table").files[0]);
-  for (const message of $("new-study").querySelectorAll(".error")) message.textContent = "";
-  for (const field of $("new-study").elements) field.ariaInvalid = null;
-  $("busy").textContent = doing;
-  const [answer, error] = await json(path, "POST", body).then((answer) => [answer], (error) => [null, error]);
-  if (request !== latest) return null;
-  $("busy").textContent = "";
-  if (error) {
-    const field = FIELDS[error.key] ?? (error.key?.startsWith("data.") ? dataField(error.key) : fieldOtherwise);
-    $(`${field}-error`).textContent = error.message.replace(`${error.key}: `, "");
-    $(field).ariaInvalid = "true";
-    if (starting) $(field).focus();
+/** The same file again has probably been mended, so it keeps its settings. Another begins afresh. */
+function openTable(file) {
+  if (file.name !== table?.name) {
+    clear();
+    $("name").value = file.name.replace(/(\.[^.]+)?(\.gz)?$/, "");
+    $("time").value = `${Math.min(USUAL_SECONDS, service.limits.seconds)}s`;
+    messages.show({ summary: "Reading the table…" });
   }
-  return answer;
-}
-
-function openTable() {
-  columns = [];
-  $("choices").hidden = true;
-  $("name").value = $("table").files[0]?.name.replace(/(\.[^.]+)?(\.gz)?$/, "") ?? "";
-  readColumns();
-}
-
-/** Keys such as `sheet` change the columns. The choices among them stay while their names do. */
-async function readColumns() {
-  if (starting) return;
-  const preview = $("table").files[0] && (await send("preview", `[data]\n${$("keys").value}`, "Reading the table…", "table"));
-  if (!preview) return;
-  if (preview.length !== columns.length || preview.some(({ name }, at) => name !== columns[at].name)) {
-    ignored.clear();
-    $("target").replaceChildren(...preview.map(({ name }) => new Option(name, name)));
-    $("target").selectedIndex = preview.length - 1;
-  }
-  columns = preview;
+  table = file;
+  showFile($("table"), file);
   $("choices").hidden = false;
-  await check();
+  check({ reread: true });
 }
 
-async function check() {
-  if (starting) return;
-  showReading(null);
-  const reading = await send("check", dataSection(), "Checking…", "target");
-  if (reading) showReading(reading);
+function clear() {
+  table = null;
+  $("new-study").reset();
+  $("choices").hidden = true;
+  showFile($("table"), null);
+  offer($("metric"), service.options.metrics);
+  offerColumns([]);
+}
+
+function offerColumns(preview) {
+  listColumns(preview);
+  for (const id of COLUMN_MENUS) offer($(id), columnNames());
+}
+
+/** Takes up a key that a message suggested, in the control that stands for it. */
+function adopt(key, value) {
+  if ([...DATA_MENUS, "metric"].includes(key)) $(key).value = value;
+  else if (isRole(key)) for (const name of [value].flat()) setRole(name, key);
+  else appendLine($("keys"), key, value);
+  check({ reread: true });
+}
+
+function settings() {
+  const data = parseKeys($("keys").value);
+  for (const id of DATA_MENUS) if ($(id).value) addKey(data, id, $(id).value);
+  for (const [role, name] of chosenRoles(data.target)) addKey(data, role, name);
+  return { data, search: { metric: $("metric").value || null } };
+}
+
+async function send(path, stated, signal = undefined) {
+  const response = await postForm(path, [["settings", JSON.stringify(stated)], ["train", table]], signal);
+  return response.json();
+}
+
+/** Takes the place of any check that is under way. With `reread`, the columns themselves may have changed. */
+async function check({ reread = false, delay = 0 } = {}) {
+  if (isStarting) return;
+  const { signal } = beginRequest();
+  await new Promise((wake) => setTimeout(wake, delay));
+  try {
+    if (reread || !columnNames().length) showPreview(await send("preview", settings(), signal));
+    const stated = settings();
+    if (stated.data.target === undefined) askForTarget();
+    else showReading(await send("check", stated, signal));
+  } catch (error) {
+    if (!signal.aborted) showError(error);
+  }
+}
+
+function beginRequest() {
+  checking.abort();
+  checking = new AbortController();
+  messages.wait();
+  for (const control of $("new-study").querySelectorAll("[aria-invalid]")) {
+    control.ariaInvalid = null;
+    control.setCustomValidity("");
+  }
+  return checking;
+}
+
+/** The choices among the columns stay for as long as their names do. */
+function showPreview(preview) {
+  const names = preview.map(({ name }) => name);
+  if (JSON.stringify(names) !== JSON.stringify(columnNames())) offerColumns(preview);
+  showCells(preview);
+}
+
+function askForTarget() {
+  showRoles(null);
+  messages.show({ summary: `It has ${count(columnNames().length)} columns. Choose the one to predict.` });
 }
 
 function showReading(reading) {
-  $("reading").textContent = reading ? summarise(reading) : "";
-  $("notes").replaceChildren(
-    ...(reading?.warnings ?? []).map((text) => element("li", { className: "warning" }, `Warning: ${text}`)),
-    ...(reading?.notes ?? []).map((text) => element("li", {}, text)),
-  );
-  const read = new Map(reading?.columns.map((column) => [column.name, column]));
-  fill($("columns"), columns.map((column) => columnRow({ ...column, ...read.get(column.name) })));
-}
-
-function summarise({ rows, task, labels, metric, sizes, folds }) {
+  const { rows, task, labels, metric, columns, warnings, notes } = reading;
   const kind = labels.length ? `${task} of ${labels.length} classes` : task;
-  const validation = folds > 1 ? `${folds} folds` : `${count(sizes.validation)} rows`;
-  return `${count(rows)} rows: ${kind}, scored by ${metric}. Validated on ${validation}, and tested on ${count(sizes.test)} rows.`;
+  const summary = `${count(rows)} rows: ${kind}, scored by ${metric}. Split into ${describeSplit(reading)}.`;
+  const leftOut = columns.filter(({ reason }) => reason).map(({ name, reason }) => `Left out ${name}: ${reason}.`);
+  showRoles($("target").value, columns);
+  messages.show({ summary, warnings, notes: [...notes, ...leftOut] });
 }
 
-function columnRow({ name, cells, role = "", reason, missing }) {
-  const isTarget = name === $("target").value;
-  const isUseless = role === "ignored" && !ignored.has(name);
-  const use = element("input", { type: "checkbox", ariaLabel: `Use ${name}`, disabled: isTarget || isUseless });
-  use.defaultChecked = isTarget || !(isUseless || ignored.has(name));
-  use.onchange = () => {
-    ignored[use.checked ? "delete" : "add"](name);
-    check();
-  };
-  return [
-    cell("", use),
-    cell("", name),
-    cell(`wraps ${role}`, isUseless ? `${role}: ${reason}` : role),
-    cell("number", missing ? count(missing) : ""),
-    cell("quiet", cells.map((text) => text || "∅").join(", ")),
-  ];
+/** Returns the control that is at fault, if the error names one. */
+function showError(error) {
+  showRoles($("target").value);
+  messages.show({ error });
+  const key = error.key?.split(".").at(-1);
+  const isTyped = key === "settings" || (key && $("keys").value.includes(key));
+  const control = isTyped ? $("keys") : $("new-study").elements[key];
+  if (control) control.ariaInvalid = "true";
+  return control;
 }
 
 async function start(event) {
   event.preventDefault();
-  if (starting || $("choices").hidden) return;
-  starting = true;
-  const settings = `${lines({ name: $("name").value })}[search]\n${lines({ time: $("time").value })}${dataSection()}`;
-  const study = await send("studies", settings, "Starting…", "start");
-  starting = false;
-  if (!study) return;
-  $("new-study").reset();
-  $("choices").hidden = true;
-  location.hash = new URLSearchParams({ study: study.study });
+  if (isStarting || !table) return;
+  isStarting = true;
+  beginRequest();
+  try {
+    const { study } = await send("studies", finalSettings());
+    clear();
+    location.hash = new URLSearchParams({ study });
+  } catch (error) {
+    const control = showError(error);
+    control?.setCustomValidity($("reading").querySelector(".error").textContent);
+    control?.reportValidity();
+  } finally {
+    isStarting = false;
+  }
 }
 
-export function connectForm() {
-  $("table").onchange = openTable;
-  $("keys").onchange = readColumns;
-  $("target").onchange = $("task").onchange = check;
-  $("new-study").onsubmit = start;
+function finalSettings() {
+  const { data, search } = settings();
+  if (data.target === undefined) throw Object.assign(new Error("Choose the column to predict."), { key: "data.target" });
+  return { name: $("name").value || undefined, data, search: { ...search, time: $("time").value || null } };
 }

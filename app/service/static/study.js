@@ -1,94 +1,117 @@
-// One study: its progress, its models and its report.
+// One study: its data, its progress, its models and its report. Controls keep their places, and are only disabled.
 
 import { drawChart } from "./chart.js";
-import { call, download, json, studyPath } from "./client.js";
-import { $, cell, count, element, fill, score, write } from "./dom.js";
+import { call, json, post, save, service, studyPath } from "./client.js";
+import { $, action, cell, count, describeSplit, element, fill, isolated, listed, prose, score, seconds, write } from "./dom.js";
+import { clearFurther, showFurther } from "./further.js";
+import { clearPredicting, showPredicting } from "./predict.js";
 
-const PICKS = { best: "the top network", ensemble: "an average of networks", smallest: "nearly as good, and small" };
 const WAITING = { queued: "Waiting for its turn.", running: "Training the first networks…" };
-let shown = {};
+const FORMAT_NAMES = { onnx: "ONNX", c: "C" };
 
-/** Shows a failure on the page. */
-const action = (perform) => async () => {
-  write("action-error", "");
-  await perform().catch((error) => write("action-error", error.message));
-};
+/** What has been fetched for the study on the screen. An answer that finds it replaced has come too late. */
+let view = {};
 
-/** With no name, whatever is still on its way for the last study is dropped. */
 export function openStudy(name) {
-  shown = {};
+  view = {};
+  clearPredicting();
+  clearFurther();
+  hideReport();
+  $("picks").replaceChildren();
   if (!name) return;
   const path = studyPath(name);
-  write("study-name", name);
-  write("action-error", "");
-  $("picks").replaceChildren();
-  $("report").hidden = true;
-  $("cancel").onclick = action(() => call(`${path}/cancel`, "POST"));
-  $("resume").onclick = action(() => call(`${path}/resume`, "POST"));
-  $("save-report").onclick = action(() => download(`${path}/report`));
+  $("cancel").onclick = action(() => post(`${path}/cancel`));
+  $("save-report").onclick = action(async () => save(await call(`${path}/report`)));
   $("delete").onclick = action(async () => {
     if (!confirm(`Delete ${name}, with its trials and models? This cannot be undone.`)) return;
-    await call(path, "DELETE");
+    await call(path, { method: "DELETE" });
     location.hash = "";
   });
 }
 
 export async function refreshStudy(name) {
-  const view = shown;
-  const path = studyPath(name);
-  const study = await json(path);
-  const version = `${study.created} ${study.state} ${study.trials}`;
-  if (version !== view.version) view.trials = await json(`${path}/leaderboard`);
-  if (view !== shown) return;
-  const changed = version !== view.version;
-  view.version = version;
-  showStudy(study, view.trials.filter((trial) => trial.state === "complete"));
-  if (changed) action(() => showReport(view, study))();
-}
+  const own = view;
+  const study = await json(studyPath(name));
+  const version = JSON.stringify([study.created, study.state, study.trials, study.picks]);
+  const hasChanged = version !== own.version;
+  if (hasChanged) own.trials = await json(`${studyPath(name)}/leaderboard`);
+  if (own !== view) return;
+  own.version = version;
 
-function showStudy(study, trials) {
-  const active = study.state in WAITING;
-  write("state", study.state);
-  $("state").className = `state ${study.state}`;
-  write("reason", study.reason ?? "");
-  write("best-label", `Best validation ${study.metric?.replaceAll("_", " ") ?? "score"}`);
-  write("best", score(study.validation));
-  write("test", score(study.test));
-  write("trials", count(study.trials));
-  write("seconds", `${count(Math.round(study.seconds))} s`);
-  write("waiting", active && (!trials.length || study.state === "queued") ? WAITING[study.state] : "");
-  $("cancel").hidden = !(study.submitted && active);
-  $("resume").hidden = !(study.submitted && ["cancelled", "failed"].includes(study.state));
-  $("longer").hidden = !(study.submitted && study.state === "finished");
-  const budget = new Blob([JSON.stringify({ time: 2 * study.seconds })], { type: "application/json" });
-  $("longer").onclick = action(() => call(`${studyPath(study.study)}/resume`, "POST", budget));
-  $("progress").hidden = !(study.submitted && active);
-  $("progress").value = study.progress ?? 0;
+  const isActive = study.state in WAITING;
   $("study").hidden = false; // The chart takes its size from the page.
-  $("figure").hidden = $("models").hidden = !trials.length;
-  if (trials.length) drawChart($("chart"), trials, study.seconds);
-  fill($("picks"), Object.entries(study.picks).map(([name, pick]) => pickRow(study.study, name, pick)));
+  showHeading(study, isActive);
+  showSetup(study);
+  showProgress(study, own.trials.filter(({ state }) => state === "complete"));
+  fill($("picks"), Object.keys(service.options.picks).map((pick) => pickRow(study, pick)));
+  showPredicting(study);
+  showFurther(study, isActive);
+  if (hasChanged) hideReport();
+  if (hasChanged && study.recommended && !isActive) action(() => showReport(name, own))();
 }
 
-function pickRow(study, name, pick) {
-  const buttons = ["safetensors", "onnx"].map((format) => {
-    const onclick = action(() => download(`${studyPath(study)}/model?${new URLSearchParams({ pick: name, format })}`));
-    return element("button", { onclick, ariaLabel: `Download ${name} as .${format}` }, `.${format}`);
-  });
+function showHeading(study, isActive) {
+  write($("study-name"), isolated(study.study));
+  write($("state"), study.state);
+  $("state").className = `state ${study.state}`;
+  write($("reason"), ...prose(study.reason ?? ""));
+  $("cancel").disabled = !(study.submitted && isActive);
+}
+
+function showSetup({ table, data, budget }) {
+  const limits = [budget.time && seconds(budget.time), budget.trials && `${count(budget.trials)} trials`];
+  write($("setup-table"), isolated(table));
+  write($("setup-budget"), limits.filter(Boolean).join(" or ") || "the default");
+  write($("setup-target"), ...(data ? [...listed(data.targets), ` (${data.task})`] : ["–"]));
+  write($("setup-split"), ...prose(data ? describeSplit(data) : "–"));
+  write($("setup-ignored"), ...(data?.ignored.length ? listed(data.ignored) : [data ? "none" : "–"]));
+  const warnings = data?.warnings ?? [];
+  write($("warnings"), ...warnings.map((text) => element("p", { className: "warning" }, ...prose(`Warning: ${text}`))));
+}
+
+function showProgress(study, trials) {
+  write($("best-label"), `Validation ${study.metric?.replaceAll("_", " ") ?? "score"}`);
+  write($("best"), score(study.validation));
+  write($("test"), score(study.test));
+  write($("trials"), count(study.trials));
+  write($("seconds"), seconds(study.seconds));
+  $("progress").value = study.progress ?? Number(study.state === "finished");
+  write($("waiting"), trials.length ? "" : (WAITING[study.state] ?? "No trial is complete."));
+  drawChart($("chart"), trials, study.seconds);
+}
+
+/** Every pick has its row from the start, so that none moves as they arrive. */
+function pickRow(study, name) {
+  const pick = study.picks[name];
+  const badge = element("span", { className: `state${name === study.recommended ? " finished" : " unseen"}` }, "use this");
+  const meaning = element("small", { className: "quiet" }, service.options.picks[name]);
+  const buttons = service.options.formats.map((format) => downloadButton(study.study, name, format, !pick));
   return [
-    cell("", `${name} `, element("span", { className: "quiet" }, PICKS[name] ?? "")),
-    ...[count(pick.n_parameters), score(pick.validation), score(pick.test)].map((text) => cell("number", text)),
-    cell("number", ...buttons),
+    cell("", element("b", {}, name), " ", badge, meaning),
+    cell("number", pick ? count(pick.n_parameters) : "–"),
+    cell("number", score(pick?.validation)),
+    cell("number", score(pick?.test)),
+    cell("downloads", ...buttons),
   ];
 }
 
-async function showReport(view, study) {
+function downloadButton(study, pick, format, disabled) {
+  const label = FORMAT_NAMES[format] ?? format;
+  const address = `${studyPath(study)}/model?${new URLSearchParams({ pick, format })}`;
+  const onclick = action(async () => save(await call(address)));
+  return element("button", { onclick, disabled, ariaLabel: `Download ${pick} as ${label}` }, label);
+}
+
+function hideReport() {
   $("report").hidden = true;
-  if (study.state in WAITING || !study.picks.best) return;
-  const { version } = view;
-  const report = await (await call(`${studyPath(study.study)}/report`)).blob();
-  if (view !== shown || version !== view.version) return;
-  URL.revokeObjectURL($("frame").src);
-  $("frame").src = URL.createObjectURL(report);
+  $("frame-holder").replaceChildren();
+}
+
+/** In a new frame each time. Loading into an old one would add a step to the history, which Back would return to. */
+async function showReport(name, own) {
+  const { version } = own;
+  const report = await (await call(`${studyPath(name)}/report`)).text();
+  if (own !== view || version !== own.version) return;
+  $("frame-holder").replaceChildren(element("iframe", { id: "frame", title: "Report", sandbox: "", srcdoc: report }));
   $("report").hidden = false;
 }
