@@ -13,6 +13,7 @@ from bpsearch.model.inputs.encoder import Encoder
 from bpsearch.model.inputs.features import Features, RawRows, positions_of
 from bpsearch.model.inputs.schema import Schema
 from bpsearch.model.network.network import Network
+from bpsearch.model.scoring.tails import Tails
 from bpsearch.model.stop import Stop
 
 _CHUNK = 8192  # Rows at a time: bounds the memory, and the wait after a request to stop.
@@ -24,6 +25,15 @@ class Member(NamedTuple):
     weight: float
 
 
+class Spread(NamedTuple):
+    """What prediction intervals are made from. See `model.prediction`."""
+
+    noise: "Model"
+    """Predicts the size of a row's error, from its inputs and its predictions."""
+    tails: tuple[Tails, ...]
+    """For each target."""
+
+
 @dataclass(frozen=True)
 class Model:
     schema: Schema
@@ -32,6 +42,9 @@ class Model:
     """Their weights sum to 1."""
     origin: dict[str, Any] = field(default_factory=dict)
     """Where it came from: study, pick, trials, scores, version."""
+    spread: Spread | None = None
+    level: float | None = None
+    """The share of rows that its intervals are to hold, if the user has asked for them. No file stores it."""
 
     @property
     def n_parameters(self) -> int:
@@ -52,7 +65,7 @@ class Model:
         return [positions[contents[id(member.encoder)]] for member in self.members]
 
     def outputs(self, features: Features, stop: Stop | None = None, *, workers: int = 1) -> Floats:
-        """(rows, outputs): each class's probability, or the one predicted value."""
+        """(rows, outputs): probabilities, or predicted values. With an exposure, those are for one unit of it."""
         if len(features) <= _CHUNK:
             return self._outputs(features, stop)
         chunks = [features.take(slice(start, start + _CHUNK)) for start in range(0, len(features), _CHUNK)]
@@ -68,7 +81,7 @@ class Model:
         for j, name in enumerate(self.schema.numbers):
             if j not in flagged:
                 counts[name, "missing"] = int(np.isnan(features.numbers[:, j]).sum())
-        for name, values, (low, high) in zip(self.schema.numbers, features.numbers.T, self._ranges, strict=False):
+        for name, values, (low, high) in zip(self.schema.numbers, features.numbers.T, self.ranges, strict=False):
             counts[name, "outside"] = int(np.count_nonzero((values < low) | (values > high)))
         for j, (name, known) in enumerate(self._known_levels.items()):
             cells = np.bincount(features.codes[:, j] + 1, minlength=len(features.levels[j]) + 1)
@@ -87,7 +100,7 @@ class Model:
         return sum(parts[1:], parts[0])
 
     @cached_property
-    def _ranges(self) -> list[tuple[float, float]]:
+    def ranges(self) -> list[tuple[float, float]]:
         """Of each number, over all members' training rows. Empty if a member, being of format 1, has no record."""
         by_column = zip(*(encoder.ranges for encoder in self.encoders), strict=False)
         return [(min(low for low, _ in ranges), max(high for _, high in ranges)) for ranges in by_column]

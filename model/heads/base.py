@@ -3,12 +3,13 @@
 from abc import abstractmethod
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch.model.arrays import Doubles, Floats, Rows
 from bpsearch.model.errors import InputError
 from bpsearch.model.inputs.features import RawRows
-from bpsearch.model.inputs.schema import Task
+from bpsearch.model.inputs.schema import Schema
 from bpsearch.model.inputs.target_scale import TargetScales
 from bpsearch.model.network.network import Network
 from bpsearch.model.record import Record
@@ -19,6 +20,10 @@ from bpsearch.model.scoring.metrics import METRICS, Metric, MetricName, Outcome
 class Truth(NamedTuple):
     targets: NDArray[Any]
     weights: Doubles
+
+    def per(self, exposure: Doubles | None) -> "Truth":
+        """With an exposure, what is learned and scored is the rate, and a row weighs in proportion to its exposure."""
+        return self if exposure is None else Truth((self.targets.T / exposure).T, self.weights * exposure)
 
 
 class Aims(NamedTuple):
@@ -34,16 +39,18 @@ class Aims(NamedTuple):
     power: float | None = None
     has_exposure: bool = False
 
-    def check(self, task: Task, n_classes: int) -> None:
+    def check(self, schema: Schema) -> None:
+        task, n_classes = schema.task, len(schema.labels)
         if self.metric and METRICS[self.metric].task != task:
             suited = ", ".join(name for name, metric in METRICS.items() if metric.task == task)
             message = f"search.metric: {self.metric} does not suit {task}. Use one of {suited}, or set data.task."
             raise InputError(message, "search.metric")
-        for key, value in {"data.positive": self.positive, "search.threshold": self.threshold}.items():
-            if value is not None and n_classes != 2:
-                raise InputError(f"{key} applies only to a target of two classes.", key)
+        if self.positive is not None and n_classes != 2:
+            raise InputError("data.positive applies only to a target of two classes.", "data.positive")
+        if self.threshold is not None and n_classes != 2 and not schema.label_pairs:
+            raise InputError("search.threshold applies only to a target of two classes.", "search.threshold")
         if self.class_weight and not n_classes:
-            raise InputError("data.class_weight applies only to classification.", "data.class_weight")
+            raise InputError("data.class_weight applies only to classification, of one target.", "data.class_weight")
         if self.power is not None and self.metric != "tweedie_deviance":
             raise InputError('search.power applies only to metric = "tweedie_deviance".', "search.power")
 
@@ -62,6 +69,15 @@ class BaseHead(Record):
         """Times a score, gives a number for which lower is better."""
         return -1 if self.definition.higher_is_better else 1
 
+    @property
+    def suffixes(self) -> tuple[str, ...]:
+        """What each target's headings end in."""
+        return ("",)
+
+    def misfits(self, targets: NDArray[Any]) -> tuple[NDArray[np.bool_], str]:
+        """The targets that the metric cannot judge, and what it needs."""
+        return np.zeros(targets.shape, bool), ""
+
     @abstractmethod
     def fit_scale(self, truth: Truth, raw: RawRows, log_link: bool = False) -> TargetScales:
         """What `encode` and `decode` need to know of the training rows. The encoder carries it."""
@@ -69,6 +85,12 @@ class BaseHead(Record):
     @abstractmethod
     def encode(self, rows: Rows, truth: Truth, scales: TargetScales, raw: RawRows) -> Rows:
         """Adds the targets and weights that the trainer reads."""
+
+    def encode_outputs(self, rows: Rows, outputs: Floats, weights: Doubles, scales: TargetScales, raw: RawRows) -> Rows:
+        """As `encode`, where the targets are another model's `outputs`. Probabilities stay soft."""
+        if scales:
+            outputs = np.column_stack([scale.encode(y, raw) for scale, y in zip(scales, outputs.T, strict=True)])
+        return with_targets(rows, outputs, weights / weights.mean())
 
     @abstractmethod
     def decode(self, y: Floats, scales: TargetScales, raw: RawRows) -> Floats:

@@ -30,7 +30,7 @@ def fit_target_scale(truth: Truth, raw: RawRows, link: Link, clocks: tuple[int, 
 def _trends(values: Doubles, raw: RawRows, rows: Indices, link: Link, clocks: tuple[int, ...]) -> tuple[Trend, ...]:
     if len(rows) > _TREND_ROWS:
         rows = np.random.default_rng(0).choice(rows, _TREND_ROWS, replace=False)
-    sample, values = raw.take(rows), values[rows]
+    sample, values = raw.subset(rows).copied(), values[rows]
     if link == "identity":
         return find_trends(sample, values, clocks, clocks_only=False)
     # The offset keeps zeros finite.

@@ -82,7 +82,6 @@ class Values(BaseHead):
         return "squared", "absolute", *_SUITED[self.support]
 
     def misfits(self, targets: NDArray[Any]) -> tuple[NDArray[np.bool_], str]:
-        """The rows whose targets the metric cannot judge, and what it needs."""
         if self.metric == "gamma_deviance":
             return targets <= 0, 'values above 0. For amounts with zeros, use "tweedie_deviance"'
         needs_amounts = self.metric == "rmsle" or self.definition.guide in DEVIANCES

@@ -52,8 +52,11 @@ class RawRows(NamedTuple):
     def number(self, column: int) -> NDArray[np.float64]:
         return self.features.numbers[:, column][self.rows]
 
-    def take(self, positions: NDArray[np.intp]) -> Features:
-        return self.features.take(np.arange(len(self.features))[self.rows][positions])
+    def subset(self, positions: NDArray[np.intp]) -> "RawRows":
+        return RawRows(self.features, np.arange(len(self.features))[self.rows][positions])
+
+    def copied(self) -> Features:
+        return self.features.take(self.rows)
 
 
 def positions_of(values: Iterable[Any]) -> dict[Any, int]:

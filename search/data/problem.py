@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch.model.errors import InputError
-from bpsearch.model.heads import HEADS, Aims, Head
+from bpsearch.model.heads import Aims, Head, settle_head
 from bpsearch.model.study.problem import Problem
 from bpsearch.search.data.dataset import Dataset
 from bpsearch.search.data.leaks import find_leaks
@@ -51,8 +51,7 @@ def _head(settings: Settings, dataset: Dataset) -> Head:
     aims = Aims(search.metric, data.positive, search.threshold, data.class_weight, clip)
     if settings.recipe == "modern" and not search.clip:
         aims = aims._replace(clocks=_clocks(dataset))
-    aims.check(schema.task, len(schema.labels))
-    return HEADS[schema.task].settle(schema.labels, aims, dataset.seen.truth)
+    return settle_head(schema, aims, dataset.seen.truth)
 
 
 def _clocks(dataset: Dataset) -> tuple[int, ...]:

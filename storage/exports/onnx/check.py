@@ -11,20 +11,24 @@ from bpsearch.model.arrays import Floats
 from bpsearch.model.errors import BPSearchError
 from bpsearch.model.inputs.features import Features
 from bpsearch.model.model import Model
-from bpsearch.storage.exports.onnx.encoding import input_names
+from bpsearch.model.prediction import bounds
+from bpsearch.storage.exports.onnx.names import input_names
 
 TOLERANCE = 1e-5
 """Of a probability, or in standard deviations of the target."""
 _MIN_ROWS = 256
+_EXPOSURE = 0.5
 _ROWS_AT_ONCE = 64  # The graph holds a value for each row, column and piece of an embedding.
 _UNSEEN = "\N{REPLACEMENT CHARACTER} unseen"
+
+Results = dict[str, NDArray[Any]]
 
 
 def check_onnx(model: Model, data: bytes) -> None:
     """Raises BPSearchError unless the graph gives the model's results, to within float32 rounding."""
     features = _probe(model)
-    predictions, *probabilities = _run(data, _feed(model, features))
-    outputs = probabilities[0] if probabilities else predictions[:, None]
+    found = _run(data, _feed(model, features))
+    outputs = _outputs(model, found)
     with np.errstate(all="ignore"):  # Far from the training rows, a deep gated network may overflow.
         expected = model.outputs(features)
         spreads = np.array([scale.spread or 1 for scale in model.encoders[0].target] or [1])
@@ -33,13 +37,40 @@ def check_onnx(model: Model, data: bytes) -> None:
         if wrong.any():
             allowed = allowed + _rounding(model, features, expected)
             wrong = ~(np.abs(outputs - expected) <= allowed) & np.isfinite(allowed)
-    # The rule is checked on the graph's own outputs, as rounding may put a row on either side of a threshold.
-    misjudged = (predictions != model.head.columns(outputs)["prediction"]) & np.isfinite(outputs).all(axis=1)
+        misjudged = _misjudged(model, features, found, outputs) & np.isfinite(outputs).all(axis=1)
     if n_wrong := int((wrong.any(axis=1) | misjudged).sum()):
         raise BPSearchError(
             f"The ONNX graph disagrees with the model on {n_wrong} of {len(features)} check rows, so it was not "
             "written. This is a fault in bpsearch or onnxruntime. Export to .safetensors instead."
         )
+
+
+def _outputs(model: Model, found: Results) -> Floats:
+    """The graph's results, in the form of `Model.outputs`."""
+    if model.head.task == "regression":
+        return _per_unit(model, found, "prediction")
+    if "probabilities" in found:
+        return found["probabilities"]
+    return np.column_stack([found[f"probabilities{suffix}"][:, 1] for suffix in model.head.suffixes])
+
+
+def _per_unit(model: Model, found: Results, stem: str) -> Floats:
+    matrix = np.column_stack([found[stem + suffix] for suffix in model.head.suffixes])
+    return matrix / _EXPOSURE if model.schema.exposure else matrix
+
+
+def _misjudged(model: Model, features: Features, found: Results, outputs: Floats) -> NDArray[np.bool_]:
+    """Decisions and intervals are checked on the graph's own outputs, as rounding may tip a row over a threshold."""
+    wrong = []
+    if model.head.task == "classification":
+        decided = model.head.columns(outputs)
+        wrong = [found[f"prediction{suffix}"] != decided[f"prediction{suffix}"] for suffix in model.head.suffixes]
+    if model.spread and model.level:
+        low, high = bounds(model, features, outputs)
+        allowed = 1e-3 * (high - low) + 1e-14 * np.abs(outputs) + [tails.whole for tails in model.spread.tails]
+        for stem, expected in {"low": low, "high": high}.items():
+            wrong += list((np.abs(_per_unit(model, found, stem) - expected) > allowed).T)
+    return np.asarray(np.any([np.zeros(len(outputs), bool), *wrong], axis=0))
 
 
 def _rounding(model: Model, features: Features, outputs: Floats) -> Floats:
@@ -74,7 +105,7 @@ def _probe(model: Model) -> Features:
     dates = [column for column, _ in encoders[0].cycles]
     numbers[::2, dates] -= numbers[::2, dates] % 3600
     numbers[rng.random(numbers.shape) < 0.1] = np.nan
-    return Features(numbers, codes, levels)
+    return Features(numbers, codes, levels, np.full(n, _EXPOSURE) if model.schema.exposure else None)
 
 
 def _feed(model: Model, features: Features) -> dict[str, NDArray[Any]]:
@@ -82,10 +113,11 @@ def _feed(model: Model, features: Features) -> dict[str, NDArray[Any]]:
     columns: dict[str, Any] = dict(zip(schema.numbers, features.numbers.T, strict=True))
     for name, levels, codes in zip(schema.coded, features.levels, features.codes.T, strict=True):
         columns[name] = np.array([*levels, ""], object)[codes]
-    return {name: np.ascontiguousarray(columns[column]) for column, name in input_names(schema).items()}
+    columns |= dict.fromkeys(schema.names("exposure"), features.exposure)
+    return {name: np.ascontiguousarray(columns[column]) for column, name in input_names(model).items()}
 
 
-def _run(data: bytes, feed: dict[str, NDArray[Any]]) -> list[NDArray[Any]]:
+def _run(data: bytes, feed: dict[str, NDArray[Any]]) -> Results:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # It is read as the library loads.
     import onnxruntime
 
@@ -96,4 +128,5 @@ def _run(data: bytes, feed: dict[str, NDArray[Any]]) -> list[NDArray[Any]]:
         session.run(None, {name: values[start : start + _ROWS_AT_ONCE] for name, values in feed.items()})
         for start in range(0, len(next(iter(feed.values()))), _ROWS_AT_ONCE)
     ]
-    return [np.concatenate(output) for output in zip(*parts, strict=True)]
+    outputs = map(np.concatenate, zip(*parts, strict=True))
+    return {about.name: values for about, values in zip(session.get_outputs(), outputs, strict=True)}

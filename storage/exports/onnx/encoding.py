@@ -7,12 +7,10 @@ import numpy as np
 from onnx import TensorProto
 
 from bpsearch.model.inputs.encoder import Encoder, Levels, NumberScale
-from bpsearch.model.inputs.schema import CODED_ROLES, TIME_OF_DAY, Column, Schema
+from bpsearch.model.inputs.schema import CODED_ROLES, INPUT_ROLES, TIME_OF_DAY, Column, Schema
 from bpsearch.storage.exports.onnx.graph import Graph, Value
 from bpsearch.storage.tables.cells import MISSING_WORDS, category, tidy
 from bpsearch.storage.tables.markers import Markers
-
-OUTPUTS = ("prediction", "probabilities")
 
 
 class Encoded(NamedTuple):
@@ -22,23 +20,14 @@ class Encoded(NamedTuple):
     """(rows,) each. A name that the encoder has no level for gets the code after the last."""
 
 
-def input_names(schema: Schema) -> dict[str, str]:
-    """Each input column's name in the graph: its own, unless an output has that."""
-    names = {name: name for name in schema.inputs}
-    for column in names.keys() & OUTPUTS:
-        while names[column] in (*OUTPUTS, *names):
-            names[column] = f"input_{names[column]}"
-    return names
-
-
 class Columns:
     """The graph's inputs, which all encoders share."""
 
-    def __init__(self, g: Graph, schema: Schema) -> None:
+    def __init__(self, g: Graph, schema: Schema, names: dict[str, str]) -> None:
         self._g, self._schema = g, schema
-        names, raw = input_names(schema), []
+        raw = []
         for column in schema.columns:
-            if column.name not in names:
+            if column.role not in INPUT_ROLES:
                 continue
             kind = TensorProto.STRING if column.role in CODED_ROLES else TensorProto.DOUBLE
             g.input(names[column.name], kind, _describe(column))

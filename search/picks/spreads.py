@@ -1,0 +1,107 @@
+"""Gives regression picks what they need for prediction intervals, from their errors on the validation rows.
+
+Two small networks learn how large a row's error is. Each learns from half of the rows, so that every error can be
+divided by a size from a network that did not see it. The spread of those ratios is the pick's `Tails`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bpsearch.model.arrays import Floats, Indices, Rows
+from bpsearch.model.heads import Aims, Truth, settle_head
+from bpsearch.model.inputs.encoder import Encoder
+from bpsearch.model.inputs.features import Features, RawRows
+from bpsearch.model.inputs.schema import Schema
+from bpsearch.model.model import Member, Model, Spread
+from bpsearch.model.network.hyperparameters import Hyperparameters
+from bpsearch.model.network.trainer import train
+from bpsearch.model.network.training_set import TrainingSet
+from bpsearch.model.prediction import noise_inputs, noise_schema
+from bpsearch.model.scoring.tails import Tails
+from bpsearch.model.stop import Stop
+from bpsearch.model.study.pick import Pick
+from bpsearch.search.data.validation import Validation
+
+_MAX_ROWS, _MIN_ROWS, _MAX_CELLS = 10_000, 2000, 250_000
+_BLOCKS = 8  # The halves are runs of rows, so that a group or a period lies mostly in one.
+_CELL_VISITS = 4_000_000
+_LEAST_SIZE = 0.02  # Of the mean error. The gamma loss needs sizes above 0.
+_NETWORK = Hyperparameters(
+    units=(32,),
+    activation="silu",
+    embedding="piecewise",
+    bins=8,
+    loss="gamma",
+    dropout=0.1,
+    learning_rate=0.02,
+    weight_decay=0.1,
+    averaging=0.05,
+    batch_size=64,
+    epochs=40,
+    patience=0.3,
+)
+
+
+def with_spreads(picks: Sequence[Pick], validation: Validation, stop: Stop) -> list[Pick]:
+    """The picks share one model of the noise, learned from the first one's errors. Each gets its own tails."""
+    if not picks or picks[0].model.head.task != "regression":
+        return list(picks)
+    schema = picks[0].model.schema
+    rows = _sample(validation.truth, len(schema.inputs))
+    actual = validation.truth.targets[rows].reshape(len(rows), -1)
+    if np.isfinite(actual).sum(axis=0).min() < 2:
+        return list(picks)
+    features = Features.join([fold.validation.features for fold in validation.folds]).take(rows)
+    in_second_half = np.arange(len(rows)) * min(_BLOCKS, len(rows)) // len(rows) % 2 == 1
+    halves = np.flatnonzero(~in_second_half), np.flatnonzero(in_second_half)
+
+    outputs = picks[0].outputs[rows]
+    noise = _fit_noise(noise_schema(schema), noise_inputs(features, outputs), np.abs(actual - outputs), halves, stop)
+
+    def with_spread(pick: Pick) -> Pick:
+        outputs = pick.outputs[rows]
+        ratios = (actual - outputs) / _held_out_sizes(noise, noise_inputs(features, outputs), halves)
+        known = np.isfinite(actual)
+        tails = tuple(Tails.fit(ratios[own, k], actual[own, k]) for k, own in enumerate(known.T))
+        return replace(pick, model=replace(pick.model, spread=Spread(noise, tails)))
+
+    return [with_spread(pick) for pick in picks]
+
+
+def _sample(truth: Truth, n_columns: int) -> Indices:
+    rows = np.flatnonzero(truth.weights)
+    size = min(max(_MAX_CELLS // n_columns, _MIN_ROWS), _MAX_ROWS, len(rows))
+    return np.sort(np.random.default_rng(0).choice(rows, size, replace=False))
+
+
+def _fit_noise(schema: Schema, inputs: Features, errors: Floats, halves: Sequence[Indices], stop: Stop) -> Model:
+    """Member k learns from half k, and stops by the other."""
+    sizes = errors + np.maximum(_LEAST_SIZE * np.nanmean(errors, axis=0), np.finfo(np.float32).tiny)
+    truth = Truth(sizes if sizes.shape[1] > 1 else sizes[:, 0], np.ones(len(sizes)))
+    head, raw = settle_head(schema, Aims(metric="gamma_deviance"), truth), RawRows(inputs)
+    scales = head.fit_scale(truth, raw, log_link=True)
+    encoder = Encoder.fit(schema, inputs, np.arange(len(inputs)), _NETWORK.encoding, scales)
+    rows = head.encode(encoder.encode(inputs), truth, scales, raw)
+    data = TrainingSet(encoder, rows, head.n_outputs, head.classifies)
+    epochs = int(np.clip(_CELL_VISITS / (len(inputs) * len(schema.inputs)), 3, _NETWORK.epochs))
+    params, rng, members = _NETWORK.model_copy(update={"epochs": epochs}), np.random.default_rng(0), []
+    for own, other in (halves, halves[::-1]):
+        fresh = data.initialise(params, rng)
+        for name in ("layer1.weights", "layer1.biases"):
+            fresh.tensors()[name][...] = 0  # It starts from one size for all rows, and departs only on evidence.
+        trained = train(fresh, params, _take(rows, own), _take(rows, other), rng, guide="gamma", stop=stop)
+        members.append(Member(trained.network, encoder, 0.5))
+    return Model(schema, head, tuple(members))
+
+
+def _held_out_sizes(noise: Model, inputs: Features, halves: Sequence[Indices]) -> Floats:
+    sizes = np.empty((len(inputs), noise.head.n_outputs))
+    for member, unseen in zip(noise.members, halves[::-1], strict=True):
+        sizes[unseen] = replace(noise, members=(member._replace(weight=1),)).outputs(inputs.take(unseen))
+    return sizes
+
+
+def _take(rows: Rows, chosen: Indices) -> Rows:
+    return Rows._make(array[chosen] for array in rows)
