@@ -42,7 +42,7 @@ def serve(url: sa.URL, host: str, port: int, token: str, limits: Limits, announc
         queue = Queue(database)
         stack.enter_context(queue.owned())
         lifecycle = stack.enter_context(closing(Lifecycle(database, queue, limits)))
-        app = _create_app(lifecycle, Catalogue(stack.enter_context(Results(url)), queue), token)
+        app = create_app(lifecycle, Catalogue(stack.enter_context(Results(url)), queue), token)
         config = uvicorn.Config(
             app, ws="none", lifespan="off", log_level="warning", server_header=False, timeout_graceful_shutdown=5
         )
@@ -70,7 +70,7 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _create_app(lifecycle: Lifecycle, catalogue: Catalogue, token: str) -> FastAPI:
+def create_app(lifecycle: Lifecycle, catalogue: Catalogue, token: str) -> FastAPI:
     async def handle(_: Request, error: Exception) -> Response:
         return explain(error)
 

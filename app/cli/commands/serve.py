@@ -20,9 +20,9 @@ def serve(
     database: Annotated[str, typer.Argument(metavar="DATABASE", help="A path or a URL.")] = DEFAULT_DATABASE,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 for any that is free.")] = 8000,
-    max_upload: Annotated[int, typer.Option(min=1, help="Megabytes of tables in one study.")] = Limits.upload_mb,
+    max_upload: Annotated[int, typer.Option(min=1, help="Megabytes of tables in one request.")] = Limits.upload_mb,
     max_queue: Annotated[int, typer.Option(min=1, help="Studies queued or running.")] = Limits.queue,
-    max_rows: Annotated[int, typer.Option(min=1, help="Rows in one prediction.")] = Limits.rows,
+    max_rows: Annotated[int, typer.Option(min=1, help="Rows in one JSON prediction.")] = Limits.rows,
     max_time: Annotated[int, typer.Option(min=1, max=2_000_000, help="Seconds for one study.")] = Limits.seconds,
 ) -> None:
     """Take studies over HTTP, from a script or a browser. The token is BPSEARCH_TOKEN, or a random one."""

@@ -28,6 +28,7 @@ def test_the_walk_through_runs(service, tmp_path):
         check=True,
     ).stdout
     assert '"predictions":[{"prediction":' in printed and '"state":"cancelled"' in printed
+    assert (tmp_path / "predictions.csv").read_text("utf-8").startswith("town,prediction")
     onnx.checker.check_model(tmp_path / "houses.onnx")
     assert "price" in (tmp_path / "houses.html").read_text("utf-8")
     assert service.get("/studies/houses").status_code == 404

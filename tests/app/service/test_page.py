@@ -127,11 +127,11 @@ def test_the_form_takes_suggestions_and_loose_keys_and_nothing_moves(tab):
 
 
 def test_keys_are_read_as_typed(tab):
-    parse = "async (text) => (await import('./static/keys.js')).parseKeys(text)"
+    parse = "async (text) => (await import('./static/scripts/keys.js')).parseKeys(text)"
     typed = "# All\nignore = ['a, b',\n  c d, 3]\nignore = e\nheader=false\nseparator = '#' # why\ndate_format = %d/%m"
     keys = {"ignore": ["a, b", "c d", 3, "e"], "header": False, "separator": "#", "date_format": "%d/%m"}
     assert tab.evaluate(parse, typed) == keys
-    suggest = "async (text) => (await import('./static/keys.js')).suggestions(text, ['date_format', 'test'])"
+    suggest = "async (text) => (await import('./static/scripts/keys.js')).suggestions(text, ['date_format', 'test'])"
     message = 'Set date_format = "%d/%m" or "%m/%d", x = 1, or test = 0.'
     assert tab.evaluate(suggest, message) == [["date_format", "%d/%m"], ["date_format", "%m/%d"], ["test", 0]]
 

@@ -1,5 +1,7 @@
+import asyncio
 import http.client
 import json
+import mimetypes
 import re
 import subprocess
 import sys
@@ -11,7 +13,7 @@ from serving import ENDLESS, ON_BOTH_ENGINES, PATIENCE, table_bytes, wait_for
 
 from bpsearch.model.errors import InputError
 from bpsearch.service.limits import Limits
-from bpsearch.service.server import serve
+from bpsearch.service.server import create_app, serve
 from bpsearch.storage.database.connection import locate
 
 JSON, FORM = {"Content-Type": "application/json"}, {"Content-Type": "multipart/form-data; boundary=x"}
@@ -36,6 +38,14 @@ def test_it_listens_on_loopback_with_a_random_token(service):
     assert re.fullmatch(r"http://127\.0\.0\.1:\d+/#token=[\w-]{32}", service.link)
     connections = psutil.Process(service.process.pid).net_connections()
     assert [each.laddr.ip for each in connections if each.status == psutil.CONN_LISTEN] == ["127.0.0.1"]
+
+
+def test_the_page_is_served_whatever_the_system_calls_its_files(monkeypatch):
+    mimetypes.init()
+    monkeypatch.setitem(mimetypes.types_map, ".js", "text/plain")  # As Windows' registry may.
+    client = httpx.AsyncClient(transport=httpx.ASGITransport(create_app(None, None, "token")))
+    script = asyncio.run(client.get("http://127.0.0.1/static/scripts/page.js"))
+    assert script.headers["content-type"].startswith("text/javascript")
 
 
 def test_every_route_needs_the_token(service):

@@ -1,7 +1,8 @@
 // Chooses the screen from the address, and keeps it up to date.
 
 import { hasToken, json, keepToken, learnService, service, shareToken } from "./client.js";
-import { $, cell, count, element, fill, isolated, prose, score, showTrouble, write } from "./dom.js";
+import { $, cell, element, fill, isolated, prose, showTrouble, sleep, write } from "./dom.js";
+import { count, score } from "./figures.js";
 import { connectForm } from "./form.js";
 import { connectFurther } from "./further.js";
 import { connectPredicting } from "./predict.js";
@@ -11,8 +12,6 @@ const POLL_MILLISECONDS = 700;
 const OTHER_TAB_MILLISECONDS = 300;
 let visit = 0;
 let shownScreen = null;
-
-const sleep = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
 
 function show(screen) {
   for (const section of document.querySelectorAll("main > section")) section.hidden = section.id !== screen;

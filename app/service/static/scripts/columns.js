@@ -1,6 +1,7 @@
 // The list of a new table's columns, each with a menu for its role. It is built once, and then only relabelled.
 
-import { $, count, element, isolated, listed, write } from "./dom.js";
+import { $, element, isolated, listed, write } from "./dom.js";
+import { count } from "./figures.js";
 
 /** By the key of [data] that lists such columns. */
 const ROLES = {

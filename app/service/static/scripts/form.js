@@ -1,8 +1,9 @@
 // The form for a new study. Each change is checked by the service, which says how it would read the table.
 
-import { postForm, service } from "./client.js";
+import { failure, postForm, service } from "./client.js";
 import { chosenRoles, columnNames, isRole, listColumns, setRole, showCells, showRoles } from "./columns.js";
-import { $, count, describeSplit, offer, onFileChosen, showFile } from "./dom.js";
+import { $, offer, onFileChosen, showFile, sleep } from "./dom.js";
+import { count, describeSplit } from "./figures.js";
 import { addKey, appendLine, parseKeys } from "./keys.js";
 import { Messages } from "./messages.js";
 
@@ -14,13 +15,14 @@ const USUAL_SECONDS = 60;
 
 const messages = new Messages($("reading"), () => [...service.options.data_keys, "metric"], adopt);
 let table = null;
+let previewed = {};
 let checking = new AbortController();
 let isStarting = false;
 
 export function connectForm() {
   onFileChosen($("table"), openTable);
   for (const id of [...DATA_MENUS, "metric", "columns"]) $(id).onchange = () => check();
-  $("keys").oninput = () => check({ reread: true, delay: TYPING_MILLISECONDS });
+  $("keys").oninput = () => check(TYPING_MILLISECONDS);
   $("new-study").onsubmit = start;
 }
 
@@ -35,7 +37,7 @@ function openTable(file) {
   table = file;
   showFile($("table"), file);
   $("choices").hidden = false;
-  check({ reread: true });
+  check();
 }
 
 function clear() {
@@ -57,7 +59,7 @@ function adopt(key, value) {
   if ([...DATA_MENUS, "metric"].includes(key)) $(key).value = value;
   else if (isRole(key)) for (const name of [value].flat()) setRole(name, key);
   else appendLine($("keys"), key, value);
-  check({ reread: true });
+  check();
 }
 
 function settings() {
@@ -72,13 +74,14 @@ async function send(path, stated, signal = undefined) {
   return response.json();
 }
 
-/** Takes the place of any check that is under way. With `reread`, the columns themselves may have changed. */
-async function check({ reread = false, delay = 0 } = {}) {
+/** Takes the place of any check that is under way. */
+async function check(delay = 0) {
   if (isStarting) return;
-  const { signal } = beginRequest();
-  await new Promise((wake) => setTimeout(wake, delay));
+  const signal = beginRequest();
+  await sleep(delay);
+  if (signal.aborted) return;
   try {
-    if (reread || !columnNames().length) showPreview(await send("preview", settings(), signal));
+    await readColumns(signal);
     const stated = settings();
     if (stated.data.target === undefined) askForTarget();
     else showReading(await send("check", stated, signal));
@@ -95,11 +98,15 @@ function beginRequest() {
     control.ariaInvalid = null;
     control.setCustomValidity("");
   }
-  return checking;
+  return checking.signal;
 }
 
-/** The choices among the columns stay for as long as their names do. */
-function showPreview(preview) {
+/** Keys such as `sheet` change the columns. The choices among them stay for as long as their names do. */
+async function readColumns(signal) {
+  const keys = $("keys").value;
+  if (table === previewed.table && keys === previewed.keys) return;
+  const preview = await send("preview", settings(), signal);
+  previewed = { table, keys };
   const names = preview.map(({ name }) => name);
   if (JSON.stringify(names) !== JSON.stringify(columnNames())) offerColumns(preview);
   showCells(preview);
@@ -150,6 +157,6 @@ async function start(event) {
 
 function finalSettings() {
   const { data, search } = settings();
-  if (data.target === undefined) throw Object.assign(new Error("Choose the column to predict."), { key: "data.target" });
+  if (data.target === undefined) throw failure("Choose the column to predict.", { key: "data.target" });
   return { name: $("name").value || undefined, data, search: { ...search, time: $("time").value || null } };
 }

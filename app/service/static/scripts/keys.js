@@ -1,13 +1,12 @@
 // Keys of a study file's [data], as people type them and as messages suggest them.
 
-import { service } from "./client.js";
+import { failure, service } from "./client.js";
 
 const QUOTED = String.raw`"(?:[^"\\]|\\.)*"|'[^']*'`;
 const LIST = String.raw`\[(?:${QUOTED}|[^\]"'])*\]`;
-const TYPED_LINE = new RegExp(
-  String.raw`^[ \t]*([^=\n#]+?)[ \t]*=[ \t]*(?:(${QUOTED}|${LIST})[ \t]*(?:#.*)?|(.*?)(?:[ \t]+#.*)?)$|^[ \t]*([^\s#].*)`,
-  "gm",
-);
+const COMMENT = String.raw`(?:[ \t]+#.*)?[ \t]*$`;
+const KEY_AND_VALUE = String.raw`(?<key>\w+)[ \t]*=[ \t]*(?<value>${QUOTED}|${LIST}|.*?)${COMMENT}`;
+const TYPED_LINE = new RegExp(String.raw`^[ \t]*(?:${KEY_AND_VALUE}|(?<stray>[^\s#].*))`, "gm");
 const LIST_ITEM = new RegExp(String.raw`${QUOTED}|[^\s,][^,\n]*`, "g");
 const STRICT_VALUE = String.raw`${QUOTED}|${LIST}|true|false|\d+(?:\.\d+)?`;
 const SUGGESTION = new RegExp(String.raw`\b([a-z_]+) = ((?:${STRICT_VALUE})(?: or (?:${STRICT_VALUE}))*)`, "g");
@@ -17,12 +16,10 @@ export const keyLine = (key, value) => `${key} = ${JSON.stringify(value)}`;
 /** Lines of `key = value`. Quotes may be left out, and a key that takes a list may repeat. */
 export function parseKeys(text) {
   const keys = {};
-  for (const [, key, delimited, bare, stray] of text.matchAll(TYPED_LINE)) {
-    if (stray) {
-      const message = `Expected a line such as group = patient, but got: ${stray}`;
-      throw Object.assign(new Error(message), { key: "settings" });
-    }
-    addKey(keys, key, parseValue(delimited ?? bare.trim()));
+  for (const { groups } of text.matchAll(TYPED_LINE)) {
+    const { key, value, stray } = groups;
+    if (stray) throw failure(`Expected a line such as missing = N/A, but got: ${stray}`, { key: "settings" });
+    addKey(keys, key, parseValue(value));
   }
   return keys;
 }
@@ -47,7 +44,9 @@ function parseValue(text) {
   try {
     return JSON.parse(text);
   } catch {
-    if (/^\[.*\]$/s.test(text)) return (text.slice(1, -1).match(LIST_ITEM) ?? []).map((item) => parseValue(item.trim()));
-    return text.replace(/^(["'])(.*)\1$/, "$2");
+    const isList = text.startsWith("[") && text.endsWith("]");
+    if (!isList) return text.replace(/^(["'])(.*)\1$/, "$2");
+    const items = text.slice(1, -1).match(LIST_ITEM) ?? [];
+    return items.map((item) => parseValue(item.trim()));
   }
 }

@@ -82,6 +82,6 @@ export async function save(response) {
   return link.download;
 }
 
-function failure(message, facts = {}) {
+export function failure(message, facts = {}) {
   return Object.assign(new Error(message), facts);
 }

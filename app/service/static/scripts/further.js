@@ -1,7 +1,8 @@
 // The forms that take a study further, each through the service's queue.
 
 import { post, service, studyPath } from "./client.js";
-import { $, action, seconds, write } from "./dom.js";
+import { $, action, write } from "./dom.js";
+import { seconds } from "./figures.js";
 
 let study = null;
 

@@ -1,11 +1,10 @@
 // The scores of a study's trials over time.
 
-import { score, seconds } from "./dom.js";
+import { score, seconds } from "./figures.js";
 
-const MARGIN = { left: 64, right: 24, top: 10, bottom: 24 };
+const MARGIN = { left: 64, right: 24, top: 12, bottom: 28 };
 const TICKS = [0, 0.25, 0.5, 0.75, 1];
 const SHOWN_SHARE = 0.9; // The worst tenth is left off, since one wild trial would flatten the rest.
-const PADDING_SHARE = 0.06;
 
 /** `trials` come best first. `elapsed` is the study's time so far. */
 export function drawChart(svg, trials, elapsed) {
@@ -14,7 +13,7 @@ export function drawChart(svg, trials, elapsed) {
   const records = recordsOf(trials);
   const [first, top] = [records[0], records.at(-1)];
   const shown = trials.slice(0, Math.max(trials.indexOf(first) + 1, Math.ceil(SHOWN_SHARE * trials.length)));
-  const [low, high] = paddedRange(shown[0].score_mean, shown.at(-1).score_mean);
+  const [low, high] = range(shown[0].score_mean, shown.at(-1).score_mean);
   const end = trials.reduce((latest, trial) => Math.max(latest, trial.elapsed), elapsed);
 
   const { width, height } = svg.getBoundingClientRect();
@@ -43,10 +42,10 @@ function recordsOf(trials) {
   return records;
 }
 
-function paddedRange(one, other) {
-  const [low, high] = [Math.min(one, other), Math.max(one, other)];
-  const padding = PADDING_SHARE * (high - low || Math.abs(high) || 1);
-  return [low - padding, high + padding];
+/** Lowest first, and never empty. */
+function range(one, other) {
+  if (one === other) return [one - (Math.abs(one) || 1) / 10, one];
+  return [Math.min(one, other), Math.max(one, other)];
 }
 
 function scale([low, high], [start, end]) {

@@ -2,7 +2,8 @@
 
 import { drawChart } from "./chart.js";
 import { call, json, post, save, service, studyPath } from "./client.js";
-import { $, action, cell, count, describeSplit, element, fill, isolated, listed, prose, score, seconds, write } from "./dom.js";
+import { $, action, cell, element, fill, isolated, listed, prose, write } from "./dom.js";
+import { count, describeSplit, score, seconds } from "./figures.js";
 import { clearFurther, showFurther } from "./further.js";
 import { clearPredicting, showPredicting } from "./predict.js";
 
@@ -83,7 +84,8 @@ function showProgress(study, trials) {
 /** Every pick has its row from the start, so that none moves as they arrive. */
 function pickRow(study, name) {
   const pick = study.picks[name];
-  const badge = element("span", { className: `state${name === study.recommended ? " finished" : " unseen"}` }, "use this");
+  const isTop = name === study.recommended;
+  const badge = element("span", { className: `state ${isTop ? "finished" : "unseen"}` }, "top score");
   const meaning = element("small", { className: "quiet" }, service.options.picks[name]);
   const buttons = service.options.formats.map((format) => downloadButton(study.study, name, format, !pick));
   return [
