@@ -3,12 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from bpsearch.model.errors import BPSearchError, InputError
+from bpsearch.model.errors import BPSearchError, DataWarning, InputError
 
 if TYPE_CHECKING:
     from bpsearch.api.predictor import Predictor, load
-    from bpsearch.api.studies import open_results, run
-    from bpsearch.storage.database.results import Results, Study
+    from bpsearch.api.studies import Results, Study, open_results, run
 else:
 
     def __getattr__(name: str) -> Any:
@@ -19,7 +18,7 @@ else:
         return getattr(import_module(f"{__name__}.{module}"), name)
 
 
-__all__ = ["BPSearchError", "InputError", "Predictor", "Results", "Study", "load", "open_results", "run"]
+__all__ = ["BPSearchError", "DataWarning", "InputError", "Predictor", "Results", "Study", "load", "open_results", "run"]
 
 
 def __dir__() -> list[str]:

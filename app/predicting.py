@@ -44,10 +44,10 @@ def predicted_rows(
     for batch in read_batches(source, model.schema, options, keep):
         surprises.update(model.surprises(batch.features))
         yield _with_predictions(batch.kept, model, batch.features)
-    notes += batch.notes + _describe(surprises)
+    notes += batch.notes + describe_surprises(surprises)
 
 
-def _describe(surprises: Counter[tuple[str, str]]) -> list[str]:
+def describe_surprises(surprises: Mapping[tuple[str, str], int]) -> list[str]:
     kinds = {
         "missing": "missing, and none was in training",
         "unseen": "of a category that was rare or absent in training",
@@ -65,7 +65,7 @@ def evaluate(
     table = read_like(source, model.schema, options, {"weight": weight} if weight else {})
     truth = Truth(table.targets, table.extra.get("weight", np.ones(len(table))))
     outcome = model.head.outcome(model.outputs(table.features), truth)
-    notes = table.notes + _describe(Counter(model.surprises(table.features)))
+    notes = table.notes + describe_surprises(model.surprises(table.features))
     return assess(model.head.definition, outcome), notes
 
 

@@ -17,6 +17,10 @@ class InputError(BPSearchError, ValueError):
         """The study key to change, such as `data.target`, where there is one."""
 
 
+class DataWarning(UserWarning):
+    """Something about a table that bears on the result, such as a column that was left out."""
+
+
 def did_you_mean(word: str, valid: Iterable[str]) -> str:
     """A sentence naming the nearest valid spelling, led by a space, or nothing if none is near."""
     by_folded = {name.casefold(): name for name in valid}

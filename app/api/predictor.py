@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from os import PathLike
@@ -12,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch import predicting
+from bpsearch.api.warnings import warn
 from bpsearch.model.arrays import Floats
 from bpsearch.model.errors import InputError
 from bpsearch.model.inputs.schema import Task
@@ -70,6 +70,8 @@ class Predictor:
     def evaluate(self, table: Source, *, weight: str | None = None, **reading: Any) -> dict[str, Any]:
         """The study's metric and its 95% interval, on a table that has the target. `weight` names a column."""
         assessment, notes = predicting.evaluate(self.model, table, predicting.reading_options(reading), weight)
+        for note in notes:
+            warn(note)
         return {"metric": self.model.head.metric, **assessment.model_dump(), "notes": notes}
 
     def export(self, path: AnyPath, *, force: bool = False) -> None:
@@ -80,6 +82,20 @@ class Predictor:
         size = f"networks={len(self.model.members)}, parameters={self.model.n_parameters}"
         return f"<Predictor of {self.model.schema.target!r}: {self.task}, {size}>"
 
+    def __str__(self) -> str:
+        from bpsearch import wording
+
+        inputs = wording.table_lines(["input", "role", "values"], wording.input_rows(self.model))
+        return wording.plain("\n".join([*wording.model_lines(self.model), "", *inputs]))
+
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        printer.text(str(self))
+
+    def _repr_html_(self) -> str:
+        from bpsearch.api.notebook import model_html
+
+        return model_html(self.model)
+
     def __getstate__(self) -> bytes:
         """A pickle holds the model file, so that later releases can read it."""
         return model_to_bytes(self.model)
@@ -89,7 +105,9 @@ class Predictor:
 
     def _outputs(self, table: Source, reading: Mapping[str, Any]) -> Floats:
         options = predicting.reading_options(reading) if reading else None
-        features = read_features(table, self.model.schema, options, lambda note: warnings.warn(note, stacklevel=5))
+        features = read_features(table, self.model.schema, options, warn)
+        for note in predicting.describe_surprises(self.model.surprises(features)):
+            warn(note)
         return self.model.outputs(features, workers=self.workers)
 
 

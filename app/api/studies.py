@@ -1,23 +1,54 @@
 """Running studies from Python, and reading their results."""
 
-import warnings
 from collections.abc import Mapping
 from contextlib import closing, nullcontext
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from bpsearch.api.notebook import NotebookProgress, study_html
+from bpsearch.api.warnings import warn
 from bpsearch.model.errors import InputError
-from bpsearch.storage.database.results import Results, Study
+from bpsearch.storage.database import results
 from bpsearch.storage.files import DEFAULT_DATABASE, AnyPath
+from bpsearch.terminal.console import err
 from bpsearch.terminal.progress import Progress
+from bpsearch.wording import plain, shortfall, summary_lines
 
 
-def run(study: AnyPath | Mapping[str, Any], *, restart: bool = False, verbose: bool = False) -> Study:
+class Study(results.Study):
+    """One study's results, which print as its summary and, in a notebook, with its report."""
+
+    def __repr__(self) -> str:
+        return f"<Study {self.name!r} of {self.problem.table.target!r}: {self.state}, {self.seconds:,.1f} s>"
+
+    def __str__(self) -> str:
+        return plain("\n".join(summary_lines(self)))
+
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        printer.text(str(self))
+
+    def _repr_html_(self) -> str:
+        return study_html(self)
+
+
+class Results(results.Results):
+    """A results database."""
+
+    def study(self, name: str | None = None) -> Study:
+        """The name may be left out where the database holds one study."""
+        return Study(self.database, self._study_row(name))
+
+    def __repr__(self) -> str:
+        return f"<Results in {self.database.name}>"
+
+
+def run(study: AnyPath | Mapping[str, Any], *, restart: bool = False, verbose: bool | None = None) -> Study:
     """Runs or resumes a study, and returns its stored results.
 
     `study` is a study file, or a mapping of the same shape, whose tables may be in memory. `restart` discards the
-    stored trials first. `verbose` shows progress on standard error. After a KeyboardInterrupt, the same call resumes.
+    stored trials first. `verbose` shows progress, as a notebook does by default. After a KeyboardInterrupt, the same
+    call resumes.
     """
     from bpsearch.search.runner import run_study
     from bpsearch.search.running.observer import Observer
@@ -30,12 +61,16 @@ def run(study: AnyPath | Mapping[str, Any], *, restart: bool = False, verbose: b
         )
     settings = load_settings(study)
     _refuse_ambiguous_target(settings.data.train, settings.data.target)
-    with closing(Progress()) if verbose else nullcontext(Observer()) as observer:
+    is_shown = err.is_jupyter if verbose is None else verbose
+    display = NotebookProgress if err.is_jupyter else Progress
+    with closing(display()) if is_shown else nullcontext(Observer()) as observer:
         run_study(settings, observer, restart=restart)
-    with Results(settings.database) as results:
-        stored = results.study(settings.name)
-    for warning in () if verbose else stored.problem.warnings:
-        warnings.warn(warning, stacklevel=2)
+    with Results(settings.database) as opened:
+        stored = opened.study(settings.name)
+    for note in () if is_shown else stored.problem.warnings:
+        warn(note)
+    if doubt := shortfall(stored, stored.summary(), stored.leaderboard()):
+        warn(doubt)
     return stored
 
 

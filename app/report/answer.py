@@ -1,12 +1,11 @@
 """Which model to use. Validation scores decide, so that the test score stays an honest one."""
 
-import math
 import shlex
-import statistics
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from bpsearch.storage.database.results import Row, Study
+from bpsearch.wording.verdict import beats, is_confirmed
 
 PICKS = {
     "best": "the one network that scored best",
@@ -16,11 +15,8 @@ PICKS = {
 BASELINES = {
     "linear": "a simple model, for comparison",
     "baseline": "the best answer that ignores every column",
+    "naive": "the best forecast that only repeats an earlier value",
 }
-
-_LUCKY_LEAD = 5
-"""Standard errors. Stopping and choosing by the validation rows can put a trial this far ahead on pure noise."""
-_TRIALS_POOLED = 10
 
 
 class Answer(NamedTuple):
@@ -39,13 +35,11 @@ def answer_for(study: Study, summary: Row, complete: list[Row]) -> Answer:
     name = recommended_pick(picks, sign)
     pick = picks[name]
     larger = [other for other in picks.values() if other["n_parameters"] > pick["n_parameters"]]
-    is_confirmed = _lead(pick["test_high" if sign > 0 else "test_low"], baseline.get("test"), sign) > 0
-    luck = 0 if is_confirmed else _LUCKY_LEAD * _standard_error(complete)
     return Answer(
         pick=name,
         is_tied=any(other["validation"] == pick["validation"] for other in larger),
-        is_confirmed=is_confirmed,
-        is_useless=_lead(complete[0]["score_mean"], baseline.get("validation"), sign) <= luck,
+        is_confirmed=is_confirmed(pick, baseline, sign),
+        is_useless=bool(baseline) and not beats(picks, complete, baseline, sign),
         command=_export_command(study, name),
     )
 
@@ -53,17 +47,6 @@ def answer_for(study: Study, summary: Row, complete: list[Row]) -> Answer:
 def recommended_pick(picks: Mapping[str, Row], sign: int) -> str:
     """The best on validation and, among equals, the smallest."""
     return min(picks, key=lambda name: (sign * picks[name]["validation"], picks[name]["n_parameters"]))
-
-
-def _lead(score: float | None, baseline: float | None, sign: int) -> float:
-    """NaN if either is unknown, which is neither ahead nor behind."""
-    return math.nan if score is None or baseline is None else sign * (baseline - score)
-
-
-def _standard_error(complete: list[Row]) -> float:
-    """Of a trial's mean. One trial's few networks say little of it, so the leading trials pool theirs."""
-    variances = [trial["score_std"] ** 2 / trial["n_networks"] for trial in complete[:_TRIALS_POOLED]]
-    return math.sqrt(statistics.fmean(variances))
 
 
 def _export_command(study: Study, pick: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from rich.live import Live
@@ -25,11 +25,11 @@ if TYPE_CHECKING:
 _QUIET_SECONDS = 5.0
 
 
-def say_reading(problem: Problem) -> None:
+def say_reading(problem: Problem, tell: Callable[[str, str | None], None] = say) -> None:
     for line in reading_lines(problem, list_columns=True):
-        say(line)
+        tell(line, None)
     for warning in problem.warnings:
-        say(f"Warning: {warning}", "yellow")
+        tell(f"Warning: {warning}", "yellow")
 
 
 class Progress(Observer):
@@ -56,38 +56,52 @@ class Progress(Observer):
 
     def prepared(self, problem: Problem) -> None:
         self._metric = problem.head.metric
-        say_reading(problem)
+        say_reading(problem, self.note)
 
-    def note(self, text: str) -> None:
-        say(text)
+    def note(self, text: str, style: str | None = None) -> None:
+        say(text, style)
 
     def started(self, trials: Sequence[Trial], picks: Sequence[Pick], budget: Budget) -> None:
         self.has_started, self._budget, self._count = True, budget, len(trials)
         self._best = picks[0] if picks else None
         if trials:
-            say(f"Resuming after {counted(len(trials), 'trial')} and {budget.elapsed:.0f} s.")
-        if err.is_terminal:
-            self._live.update(self)
-            self._live.start()
+            self.note(f"Resuming after {counted(len(trials), 'trial')} and {budget.elapsed:.0f} s.")
+        self._show_start()
 
     def stored(self, trial: Trial, picks: Sequence[Pick]) -> None:
         self._count, self._best = trial.number + 1, picks[0] if picks else None
         improved = bool(self._best and self._best.trial == trial.number)
-        if improved or trial.reason or (not err.is_terminal and time.monotonic() > self._spoke + _QUIET_SECONDS):
-            self._spoke = time.monotonic()
-            outcome = trial.reason or f"mean {cell(trial.score)}"
-            line = (
-                f"{trial.elapsed:6.1f} s  trial {trial.number} ({shape(trial.params.units)}) {trial.state}: {outcome}"
-            )
-            say(f"{line}  {self._best_so_far()}", "green" if improved else None)
+        outcome = trial.reason or f"mean {cell(trial.score)}"
+        line = f"{trial.elapsed:6.1f} s  trial {trial.number} ({shape(trial.params.units)}) {trial.state}: {outcome}"
+        is_news = improved or bool(trial.reason)
+        self._show_trial(f"{line}  {self._best_so_far()}", is_news, "green" if improved else None)
 
     def __rich__(self) -> Table:
-        budget = self._budget
-        share = max(self._count / budget.trials, budget.elapsed / budget.seconds)
-        bar = ProgressBar(1.0 if math.isfinite(min(budget.trials, budget.seconds)) else None, min(share, 1.0), width=24)
         line = Table.grid(padding=(0, 2))
-        line.add_row(bar, f"{budget.elapsed:.0f} s", counted(self._count, "trial"), self._best_so_far())
+        line.add_row(ProgressBar(None if self._share is None else 1.0, self._share or 0, width=24), self._status)
         return line
+
+    def _show_start(self) -> None:
+        if err.is_terminal:
+            self._live.update(self)
+            self._live.start()
+
+    def _show_trial(self, line: str, is_news: bool, style: str | None) -> None:
+        if is_news or (not err.is_terminal and time.monotonic() > self._spoke + _QUIET_SECONDS):
+            self._spoke = time.monotonic()
+            say(line, style)
+
+    @property
+    def _share(self) -> float | None:
+        """Of the budget, or None if there is no end to it."""
+        budget = self._budget
+        if math.isinf(min(budget.trials, budget.seconds)):
+            return None
+        return min(max(self._count / budget.trials, budget.elapsed / budget.seconds), 1.0)
+
+    @property
+    def _status(self) -> str:
+        return f"{self._budget.elapsed:.0f} s  {counted(self._count, 'trial')}  {self._best_so_far()}"
 
     def _best_so_far(self) -> str:
         return f"best {self._metric} {cell(self._best.validation)}" if self._best else ""

@@ -59,11 +59,14 @@ class Results:
 
     def study(self, name: str | None = None) -> Study:
         """The name may be left out where the database holds one study."""
+        return Study(self.database, self._study_row(name))
+
+    def _study_row(self, name: str | None) -> Row:
         names = self._names()
         if name is None and len(names) == 1:
             name = names[0]
         if name in names and (rows := self._with_states(schema.studies.select().filter_by(name=name), "name", [name])):
-            return Study(self.database, rows[0])
+            return rows[0]
         held = f"It holds: {', '.join(names)}." if names else "It holds no study yet."
         if name is None:
             raise InputError(f"Name a study of {self.database.name} with --study. {held}")
@@ -188,6 +191,7 @@ class Study:
             "seconds": self.seconds,
             "picks": picks,
             "baseline": self.findings.get("baseline"),
+            "naive": self.findings.get("naive"),
             "linear": self.findings.get("linear"),
         }
 

@@ -11,7 +11,7 @@ from bpsearch.cli.reading import FORM_OPTIONS, flag, takes
 from bpsearch.model.phrases import counted
 from bpsearch.storage.files import refuse_inputs
 from bpsearch.terminal.console import print_json, print_line, say
-from bpsearch.wording import cell, class_figures, interval
+from bpsearch.wording import cell, class_figures, interval, size_of
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="An exported .safetensors file.")]
 TableFile = Annotated[Path, typer.Argument(metavar="TABLE", help="A table with the model's input columns.")]
@@ -27,7 +27,6 @@ def export(
     force: Force = False,
 ) -> None:
     """Write a pick, or a trial's network, to a model file."""
-    from bpsearch.cli.details import size_of
     from bpsearch.storage.exports.formats import export_model
 
     with open_study(source, name) as study:

@@ -13,7 +13,8 @@ from bpsearch.cli.arguments import Json, Pick, Source, StudyName, TrialNumber, o
 from bpsearch.model.errors import InputError
 from bpsearch.storage.exports.csv import csv_cell, csv_lines
 from bpsearch.storage.files import DEFAULT_DATABASE
-from bpsearch.terminal.console import print_json, print_line, print_table, say
+from bpsearch.terminal.console import print_json, print_line, print_lines, print_table, say
+from bpsearch.wording import describe_model, trial_lines
 
 _TRIALS_SHOWN = 20
 Limit = Annotated[int | None, typer.Option("--limit", "-n", min=0, help="0 for all. Default: 20, or all as JSON.")]
@@ -40,8 +41,6 @@ def leaderboard(
     json: Json = False,
 ) -> None:
     """Rank a study's trials by their mean validation score."""
-    from bpsearch.cli.details import print_trials
-
     with open_study(source, name) as study:
         trials = study.leaderboard(sort=sort, state=state, max_parameters=max_parameters, front=front)
     shown = trials[: limit or None]
@@ -49,7 +48,7 @@ def leaderboard(
         return print_json(shown)
     if limit is None:
         shown = [t for rank, t in enumerate(trials) if rank < _TRIALS_SHOWN or {"best", "smallest"} & {*t["picks"]}]
-    print_trials(study.problem.head.metric, shown)
+    print_lines(trial_lines(study.problem.head.metric, shown))
     if len(shown) < len(trials):
         say(f"{len(shown):,} of {len(trials):,} trials. --limit 0 shows all.")
 
@@ -62,7 +61,7 @@ def show(
     json: Json = False,
 ) -> None:
     """Describe a pick, a trial or a model file."""
-    from bpsearch.cli.details import describe_model, print_model, print_trial
+    from bpsearch.cli.details import print_model, print_trial
     from bpsearch.storage.exports.model_file import read_model
 
     if Path(source).suffix.lower() in (".safetensors", ".onnx"):

@@ -114,7 +114,7 @@ def run(
 
 
 def _print_outcome(settings: "Settings", path: Path, json: bool) -> None:
-    from bpsearch.cli.summaries import print_summary
+    from bpsearch.cli.details import print_summary
     from bpsearch.storage.database.results import Results
 
     with Results(settings.database) as results:

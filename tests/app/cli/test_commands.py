@@ -13,7 +13,7 @@ import pytest
 from samples import columns, run, write_csv, write_study
 
 from bpsearch.cli import main
-from bpsearch.cli.summaries import print_summary
+from bpsearch.cli.details import print_summary
 from bpsearch.wording import cell, cells_like
 
 PICKS = ["best", "ensemble", "smallest"]
@@ -200,7 +200,7 @@ def test_show_describes_a_model_file_a_pick_and_a_trial(command, finished):
     text = command("show", "study.toml").out
     assert f"Trial {facts['origin']['trial']}, complete" in text
     assert "learning_rate" in text and "rate_decay" not in text  # It has no effect on a cosine schedule.
-    assert f"shapes [{facts['networks'][0]['units']}]" in " ".join(text.split())
+    assert f"shapes = [{facts['networks'][0]['units']}]" in text
     assert len(json.loads(command("show", "results.db", "--trial", 0, "--json").out)["networks"]) == 2
 
 

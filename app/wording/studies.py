@@ -1,87 +1,36 @@
-"""Results in words, as the command line and the report both put them."""
+"""A study's data and outcome."""
 
 from __future__ import annotations
 
-import math
-import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
 from bpsearch.model.phrases import abridged, counted
+from bpsearch.wording.figures import cell, cells_like, class_figures, interval, shortened, table_lines
+from bpsearch.wording.networks import layers, trial_lines
+from bpsearch.wording.verdict import RIVALS, shortfall, standard_error
 
 if TYPE_CHECKING:
     from bpsearch.model.study.problem import Problem
     from bpsearch.storage.database.results import Row, Study
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_NAMES_SHOWN = 12
-_TINY, _HUGE = 1e-6, 1e12  # Numbers beyond these get an exponent.
+_NAMES_SHOWN, _TRIALS_SHOWN = 12, 20
 
 
-def plain(text: str) -> str:
-    """A table's cells could hold terminal escape codes."""
-    return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", text)
-
-
-def shortened(text: str, most: int = 30) -> str:
-    text = " ".join(plain(text).split())
-    return text if len(text) <= most else f"{text[: most - 1]}\N{HORIZONTAL ELLIPSIS}"
-
-
-def cells_like(values: Iterable[Any]) -> Callable[[Any], str]:
-    """Shows these values, with the same decimals for every float.
-
-    Each gets four digits or four decimals. Where they are small, the middle one gets four digits and the smallest two.
-    """
-    sizes = sorted(abs(value) for value in values if isinstance(value, float) and _TINY <= abs(value) < _HUGE) or [1]
-    least, middle = (math.floor(math.log10(size)) for size in (sizes[0], sizes[len(sizes) // 2]))
-    decimals = max(3 - least, 0) if least > 0 else max(4, 1 - least, 3 - middle if middle < -2 else 0)
-
-    def show(value: Any) -> str:
-        if isinstance(value, bytes):
-            return f"({len(value)} bytes)"
-        if not isinstance(value, float):
-            return "" if value is None else str(value)
-        return f"{value:.{decimals}f}" if value == 0 or _TINY <= abs(value) < _HUGE else f"{value:.3e}"
-
-    return show
-
-
-def cell(value: Any) -> str:
-    return cells_like([value])(value)
-
-
-def class_figures(precision: float | None, recall: float | None, roc_auc: float | None) -> str:
-    return f"precision {cell(precision)}, recall {cell(recall)}, AUC {cell(roc_auc) or 'undefined'}"
-
-
-def shape(units: Sequence[int]) -> str:
-    return "-".join(map(str, units)) or "linear"
-
-
-def layers(units: Sequence[int]) -> str:
-    return f"{shape(units)} units" if units else "no hidden layer"
-
-
-def blocks(block: str, activation: str) -> str:
-    return "maxout blocks" if block == "maxout" else f"{block} blocks with {activation}"
-
-
-def interval(low: float | None, high: float | None, show: Callable[[Any], str] | None = None) -> str:
-    return "" if low is None else " to ".join(map(show or cells_like([low, high]), (low, high)))
-
-
-def settings_in_effect(params: Row) -> dict[str, str]:
-    """As a study file would state them, where a list of `units` would be a list of choices."""
-    from bpsearch.model.network.hyperparameters import Hyperparameters
-
-    in_effect = Hyperparameters.model_validate(params).in_effect()
-    return {"shapes": str([params["units"]])} | {
-        name: f"{value:.4g}" if isinstance(value, float) else str(value).lower()
-        for name, value in in_effect.items()
-        if name != "units"
-    }
+def summary_lines(study: Study) -> Iterator[str]:
+    """What is said once a search has ended."""
+    summary, trials = study.summary(), study.leaderboard()
+    if warning := shortfall(study, summary, trials):
+        yield from (warning, "")
+    yield f"Study {study.name}: {headline(trials, study.seconds)}"
+    if not summary["picks"]:
+        yield "No trial is complete, so there is no model yet."
+        return
+    if study.settings["search"]["sampler"] == "grid":
+        yield from ("", *trial_lines(summary["metric"], trials[:_TRIALS_SHOWN]))
+    yield from ("", *table_lines(*score_table(summary, trials), figures=("validation", "test")), "")
+    yield from remarks(study, summary, trials)
 
 
 def headline(trials: list[Row], seconds: float) -> str:
@@ -102,12 +51,14 @@ class ScoreRow(NamedTuple):
 
 def score_rows(summary: Row, trials: list[Row]) -> Iterator[ScoreRow]:
     """The picks, and then the baselines."""
-    rows = summary["picks"] | {name: summary[name] for name in ("linear", "baseline") if summary[name]}
+    rows = summary["picks"] | {name: summary[name] for name in ("linear", *RIVALS) if summary[name]}
     show = cells_like(row.get(key) for row in rows.values() for key in ("validation", "test"))
     units = {trial["trial"]: trial["units"] for trial in trials}
     for name, row in rows.items():
         if name == "baseline":
             model = f"always {shortened(row['prediction'])}"
+        elif name == "naive":
+            model = shortened(row["prediction"], 50)
         elif row["trial"] is None:
             model = counted(row["n_networks"], "network")
         else:
@@ -117,8 +68,15 @@ def score_rows(summary: Row, trials: list[Row]) -> Iterator[ScoreRow]:
         yield ScoreRow(name, model, row.get("trial"), row.get("n_parameters"), *scores)
 
 
-def standard_error(trial: Row) -> float:
-    return float(trial["score_std"] / math.sqrt(trial["n_networks"]))
+def score_table(summary: Row, trials: list[Row]) -> tuple[list[str], list[list[object]]]:
+    """Headings and rows. The test's columns are left out where there is no test score."""
+    headings = [summary["metric"], "model", "parameters", "validation", "test", "95% interval"]
+    shown = 4 if summary["picks"]["best"]["test"] is None else len(headings)
+    rows: list[list[object]] = []
+    for row in score_rows(summary, trials):
+        model = row.model if row.trial is None else f"{row.model} (trial {row.trial})"
+        rows.append([row.name, model, row.n_parameters, row.validation, row.test, row.interval])
+    return headings[:shown], [row[:shown] for row in rows]
 
 
 def reading_lines(problem: Problem, list_columns: bool) -> Iterator[str]:
@@ -138,9 +96,19 @@ def reading_lines(problem: Problem, list_columns: bool) -> Iterator[str]:
 def remarks(study: Study, summary: Row, trials: list[Row]) -> Iterator[str]:
     problem, picks = study.problem, summary["picks"]
     best, n_test = picks["best"], problem.sizes["test"]
-    advice = "There is no test score." if best["test"] is None else f"Quote the test score ({counted(n_test, 'row')})."
+    if problem.sorted_by_target and any(not trial["params"]["shuffle"] for trial in trials):
+        yield (
+            f"The rows are sorted by {problem.table.target}, and trials without shuffling train on them in that order. "
+            "A network then forgets one class as it learns the next. Set shuffle = true under [space]."
+        )
+    if best["test"] is not None:
+        advice = f"Quote the test score ({counted(n_test, 'row')})."
+    elif cause := study.findings.get("why_no_test_score"):
+        advice = f"The test rows give no score, as {cause}."
+    else:
+        advice = "There is no test score."
     yield f"Validation scores are optimistic, because the search chose on them. {advice}"
-    if problem.head.positive is not None and best["recall"] is not None:
+    if problem.head.positive is not None and best["recall"] is not None and (best["test"] is not None or not n_test):
         label, rows = problem.table.labels[problem.head.positive], "test" if n_test else "validation"
         figures = class_figures(best["precision"], best["recall"], best["roc_auc"])
         threshold = 0.5 if best["threshold"] is None else best["threshold"]

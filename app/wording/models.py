@@ -1,0 +1,82 @@
+"""What a model takes and gives, and where it came from."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from bpsearch.model.phrases import abridged
+from bpsearch.wording.figures import cell, cells_like
+from bpsearch.wording.networks import blocks, layers, size_of
+
+if TYPE_CHECKING:
+    from bpsearch.model.model import Model
+    from bpsearch.storage.database.results import Row
+
+_LEVELS_SHOWN = 6
+
+
+def describe_model(model: Model) -> Row:
+    schema, head = model.schema, model.head
+    inputs = {
+        column.name: column.model_dump(include={"name", "role", "date_format"}, exclude_none=True)
+        for column in schema.columns
+        if column.role not in ("ignored", "target")
+    }
+    for j, name in enumerate(schema.coded):
+        known = (level for encoder in model.encoders for level in encoder.categories[j].names if level)
+        inputs[name]["levels"] = list(dict.fromkeys(known))
+    networks = [
+        network.architecture.model_dump(include={"units", "activation", "block"}) | {"weight": weight}
+        for network, _, weight in model.members
+    ]
+    return {
+        "task": schema.task,
+        "target": schema.target,
+        "labels": schema.labels,
+        "metric": head.metric,
+        "positive": None if head.positive is None else schema.labels[head.positive],
+        "threshold": head.threshold,
+        "n_parameters": model.n_parameters,
+        "inputs": list(inputs.values()),
+        "networks": networks,
+        "origin": model.origin,
+    }
+
+
+def model_lines(model: Model) -> Iterator[str]:
+    facts = describe_model(model)
+    kinds, origin = Counter(map(_kind, facts["networks"])), model.origin
+    yield f"Predicts {facts['target']} ({facts['task']})"
+    if "study" in origin:
+        yield f"From study {origin['study']!r}: {_known(origin, 'pick', 'trial', 'created', 'bpsearch')}"
+    if scores := _known(origin, "validation", "test"):
+        yield f"Scores ({facts['metric']}): {scores}"
+    yield f"{size_of(model)}:"
+    for kind, count in kinds.items():
+        yield f"  {count} of {kind}" if len(model.members) > 1 else f"  {kind}"
+    if facts["labels"]:
+        yield f"Labels: {', '.join(facts['labels'])}"
+    if facts["threshold"] is not None:
+        yield f"Predicts {facts['positive']} from a probability of {cell(facts['threshold'])}"
+
+
+def input_rows(model: Model) -> list[list[str]]:
+    return [_input_row(column) for column in describe_model(model)["inputs"]]
+
+
+def _kind(network: Row) -> str:
+    units = network["units"]
+    return f"{layers(units)}, {blocks(network['block'], network['activation'])}" if units else layers(units)
+
+
+def _known(origin: Row, *keys: str) -> str:
+    known = {key: origin[key] for key in keys if origin.get(key) is not None}
+    show = cells_like(known.values())
+    return ", ".join(f"{key} {show(value)}" for key, value in known.items())
+
+
+def _input_row(column: Row) -> list[str]:
+    values = column.get("date_format") or abridged(column.get("levels", []), _LEVELS_SHOWN)
+    return [column["name"], column["role"], values]
