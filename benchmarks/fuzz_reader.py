@@ -36,7 +36,7 @@ OPTIONS = [
 
 def samples() -> list[bytes]:
     rows = [
-        {"x": n * 7 % 31 + 0.5, "day": f"{n % 28 + 1}/01/21", "kind": "ab c"[n % 3 :], "y": n % 2} for n in range(130)
+        {"x": n * 7 % 31 + 0.5, "day": f"{n % 19 + 13}/01/99", "kind": "ab c"[n % 3 :], "y": n % 2} for n in range(130)
     ]
     frame = pd.DataFrame(rows)
     texts = [frame.to_csv(), frame[:5].to_csv(sep=";", decimal=","), frame.to_csv(sep=" ", index_label=False)]

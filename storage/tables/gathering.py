@@ -29,6 +29,8 @@ class FieldReader:
     def __init__(self, grid: Grid, columns: Mapping[int, Column], options: ReadOptions, skip_totals: bool) -> None:
         self.grid, self.options, self._markers = grid, options, Markers(options.missing)
         self._skip_totals = skip_totals
+        self.first_fields: dict[int, Field] = {}
+        """Fields of the head that have been read already."""
         marks = dict.fromkeys(columns, options.decimal)
         if not options.decimal:
             usual = {at: column.decimal for at, column in columns.items()}
@@ -36,6 +38,8 @@ class FieldReader:
         self.columns = {at: column.model_copy(update={"decimal": marks[at]}) for at, column in columns.items()}
 
     def __call__(self, chunk: Chunk, at: int) -> Field:
+        if chunk is self.grid.head and at in self.first_fields:
+            return self.first_fields.pop(at)
         column = self.columns[at]
         cells = self._markers.blank(chunk.column(at), column.decimal, column.not_missing)
         return self.field(at, cells, chunk.lines).read_as()

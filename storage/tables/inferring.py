@@ -14,7 +14,7 @@ from bpsearch.storage.tables.grid import WEIGHT, Grid, Omission, name_key
 from bpsearch.storage.tables.options import ReadOptions
 from bpsearch.storage.tables.table import Table
 
-FIRST_ROWS = 50_000
+FIRST_ROWS = 20_000
 """At most this many decide whether a column holds numbers."""
 _ROLE_KEYS: dict[str, Role] = {"ignore": "ignored", **{role: role for role in INPUT_ROLES}}
 _POSITION = re.compile(r"-?\d{1,3}")
@@ -106,7 +106,9 @@ def _holds_numbers(read: FieldReader, at: int, chosen: Role | None) -> bool:
     if required or (role is None and not is_missing(field.cells).all()):
         may_be_dates = role is None and chosen != "target" and roles.compact_format(field)
         if not may_be_dates and (numbers := roles.as_numbers(field, required)):
-            read.columns[at] = numbers.column.model_copy(update={"role": role or "numeric"})
+            numbers = numbers.read_as(role=role) if role == "exposure" else numbers
+            read.columns[at] = numbers.column
+            read.first_fields |= {at: numbers} if first_rows is read.grid.head else {}
             # Classes keep their spelling.
             return required or chosen != "target" or len(as_texts(field.cells).levels) > targets.MAX_INTEGER_CLASSES
     words = [*options.not_missing, *(POSSIBLE_NAMES if declared and declared.role == "categorical" else ())]

@@ -51,7 +51,7 @@ def as_numbers(field: Field, required: bool) -> Field | None:
     if isinstance(cells, Texts):
         percentages = [text for text in cells.levels if "%" in text] if "%" in "".join(cells.levels) else []
         percent = bool(percentages)
-        cells = numbers.parse_all(percentages or cells.levels[:10_000], field.column.decimal, unit or "")
+        cells = numbers.parse_all(percentages or cells.levels[:20], field.column.decimal, unit or "")
     size = 0 if holds_dates(cells) else min(largest(cells[:10_000].astype(float)), 1e100)
     bound = 10.0 ** math.ceil(math.log10(size)) if size else None
     return replace(field, column=field.column.model_copy(update={"percent": percent, "bound": bound}))
@@ -162,8 +162,8 @@ def _date_format(field: Field, chosen: str | None, required: bool) -> str | None
     rivals = [rival for rival in rivals if rival != TIME_OF_DAY and differ[rival].any()]
     if not rivals:
         return best
-    if len(filling := [each for each in (best, *rivals) if _fills_the_month(readings[each])]) == 1:
-        return filling[0]
+    if pattern := _evident(texts, [best, *rivals]):
+        return pattern
     choices = " or ".join(f'"{pattern}"' for pattern in (best, *rivals))
     raise field.fault(
         texts.codes == texts.levels.index(telling[differ[rivals[0]].argmax()]),
@@ -172,11 +172,20 @@ def _date_format(field: Field, chosen: str | None, required: bool) -> str | None
     )
 
 
-def _fills_the_month(seconds: NDArray[np.float64]) -> bool:
-    """Whether the days run from the start of a month to its end, which months and years read as days would not."""
-    moments = seconds[~np.isnan(seconds)].astype("datetime64[s]")
-    days = np.unique((moments.astype("datetime64[D]") - moments.astype("datetime64[M]")).astype(int)) + 1
-    return len(days) > FEW and days[0] <= 5 and days[-1] >= 29
+def _evident(texts: Texts, formats: Sequence[str]) -> str | None:
+    """The only format that sorts the rows into the shortest span, or else the only one whose days fill a month."""
+    spans, ordered, filling = {}, [], []
+    for pattern in formats:
+        seconds = texts.spread(dates.parse_all(texts.levels, pattern), np.nan, np.float64)
+        moments = seconds[~np.isnan(seconds)].astype("datetime64[s]")
+        spans[pattern], steps = np.ptp(moments), np.diff(moments).astype(int)
+        if np.count_nonzero(steps) >= FEW and (steps.min() >= 0 or steps.max() <= 0):
+            ordered.append(pattern)
+        days = np.unique((moments.astype("datetime64[D]") - moments.astype("datetime64[M]")).astype(int)) + 1
+        if len(days) > FEW and days[0] <= 5 and days[-1] >= 29:
+            filling.append(pattern)
+    shortest = min(spans, key=spans.__getitem__)
+    return shortest if [shortest] in (ordered, filling) else None
 
 
 def reason_to_ignore(content: Content) -> str | None:

@@ -89,7 +89,7 @@ def _day_seconds(text: str, pattern: str, first_year: int | None) -> float:
         if first_year and "%y" in pattern:
             moment = moment.replace(year=first_year + (moment.year - first_year) % 100)
         return _seconds(moment)
-    except ValueError:
+    except (ValueError, re.error):
         return np.nan
 
 

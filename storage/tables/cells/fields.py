@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -23,6 +24,7 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 FLAGGED = re.compile(r"([<>≤≥~]=?)? ?([-+]?[$€£]?\d(?:[\d.,]*\d)?) ?([^\d.,:\s-][^\d]{0,11}|)")
 """A number with a flag before or after it."""
+_LAST_CHARACTER = itemgetter(slice(-1, None))
 
 
 def setting(key: str, *values: str) -> str:
@@ -58,7 +60,7 @@ class Field:
         if not field.holds_numbers or not isinstance(self.cells, Texts):
             return field
         texts = self.unflagged(self.cells)
-        if not all(text[-1:].isdigit() for text in texts.levels):
+        if not "".join(map(_LAST_CHARACTER, texts.levels)).isdigit():
             texts = texts.map(lambda text: None if PLACEHOLDER.fullmatch(text) else text)
         return replace(field, cells=texts)
 

@@ -6,7 +6,9 @@ So arrays are read here from their buffers.
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from contextlib import contextmanager
+from functools import cache, partial
+from json import JSONDecodeError
 from typing import Any
 
 import numpy as np
@@ -29,38 +31,28 @@ _PERIOD_STARTS = {"A": ("Y", 1, 0), "Q": ("M", 3, 0), "W": ("D", 7, -10), "min":
 
 
 def open_columnar(file: File) -> Grid:
-    def read() -> Iterator[Any]:
-        """First the schema and the number of rows, and then the batches."""
-        with file.open() as stream:
-            try:
-                yield from (_read_parquet if file.start.startswith(b"PAR1") else _read_feather)(file, stream)
-            except (pa.ArrowException, OSError, UnicodeError) as error:
-                raise InputError(f"{file.name} cannot be read as Parquet or Feather: {error}") from None
-
-    batches = read()
+    batches = _read(file)
     schema, n_rows = next(batches)
-    names = [tidy(name) for name in schema.names]
+    with _as_input_error(file):
+        names, pandas = [tidy(name) for name in schema.names], schema.pandas_metadata or {}
+        described = {each.get("field_name"): each for each in pandas.get("columns", ())}
+        kinds = [described.get(name, {}) for name in schema.names]
     limits.check_columns(file.name, len(names))
-    pandas = schema.pandas_metadata or {}
-    described = {each.get("field_name"): each for each in pandas.get("columns", ())}
-    kinds = [described.get(name, {}) for name in schema.names]
     declared = {
         name: Column(name=name, role="categorical")
         for name, field, kind in zip(names, schema, kinds, strict=True)
         if pa.types.is_dictionary(field.type) or kind.get("pandas_type") == "categorical"
     }
 
-    def chunk(batch: pa.RecordBatch, row: int) -> Chunk:
-        def column(at: int) -> Cells:
-            period = _PERIOD.fullmatch(str(kinds[at].get("numpy_type")))
-            return _period_starts(batch.column(at), period[1]) if period else cells_of_array(batch.column(at))
-
-        return Chunk(cache(column), np.arange(row, row + batch.num_rows))
+    @_as_input_error(file)
+    def column(batch: pa.RecordBatch, at: int) -> Cells:
+        period = _PERIOD.fullmatch(str(kinds[at].get("numpy_type")))
+        return _period_starts(batch.column(at), period[1]) if period else cells_of_array(batch.column(at))
 
     def chunks() -> Iterator[Chunk]:
         row = 1
         for batch in batches:
-            yield chunk(batch, row)
+            yield Chunk(cache(partial(column, batch)), np.arange(row, row + batch.num_rows))
             row += batch.num_rows
 
     rest = chunks()
@@ -69,21 +61,30 @@ def open_columnar(file: File) -> Grid:
     return Grid(file.name, names, head, lambda hints: rest, lambda: n_rows, declared=declared, n_index=n_index)
 
 
-def _read_parquet(file: File, stream: Any) -> Iterator[Any]:
-    from pyarrow.parquet import ParquetFile
-
-    parquet = ParquetFile(stream, coerce_int96_timestamp_unit="us")
-    groups = map(parquet.metadata.row_group, range(parquet.metadata.num_row_groups))
-    limits.check_size(file.path, sum(group.total_byte_size for group in groups))
-    yield parquet.schema_arrow, parquet.metadata.num_rows
-    yield from parquet.iter_batches(CHUNK_CELLS // len(parquet.schema_arrow), use_threads=False)
+@contextmanager
+def _as_input_error(file: File) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError, UnicodeError, JSONDecodeError) as error:
+        raise InputError(f"{file.name} cannot be read as Parquet or Feather: {error}") from None
 
 
-def _read_feather(file: File, stream: Any) -> Iterator[Any]:
-    table = pa.ipc.open_file(stream).read_all()
-    table.validate(full=True)
-    yield table.schema, table.num_rows
-    yield from table.to_batches()
+def _read(file: File) -> Iterator[Any]:
+    """First the schema and the number of rows, and then the batches."""
+    with file.open() as stream, _as_input_error(file):
+        if file.start.startswith(b"PAR1"):
+            from pyarrow.parquet import ParquetFile
+
+            parquet = ParquetFile(stream, coerce_int96_timestamp_unit="us")
+            groups = map(parquet.metadata.row_group, range(parquet.metadata.num_row_groups))
+            limits.check_size(file.path, sum(group.total_byte_size for group in groups))
+            yield parquet.schema_arrow, parquet.metadata.num_rows
+            yield from parquet.iter_batches(CHUNK_CELLS // len(parquet.schema_arrow), use_threads=False)
+        else:
+            table = pa.ipc.open_file(stream).read_all()
+            table.validate(full=True)
+            yield table.schema, table.num_rows
+            yield from table.to_batches()
 
 
 def _period_starts(array: pa.Array, frequency: str) -> Cells:
@@ -97,9 +98,7 @@ def cells_of_array(array: pa.Array) -> Cells:
     if pa.types.is_floating(kind):
         return _values(array, f"float{kind.bit_width}", np.nan)
     if pa.types.is_dictionary(kind):
-        if kind.value_type != pa.string() or kind.index_type != pa.int32() or array.dictionary.null_count:
-            return cells_of_array(array.dictionary_decode())
-        return Texts(_values(array.indices, "int32", MISSING_CODE), array.dictionary.to_pylist())[:]
+        return cells_of_array(array.dictionary_decode())
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         microseconds = array.cast(pa.timestamp("us", getattr(kind, "tz", None)), safe=False)
         return _values(microseconds, "datetime64[us]", np.datetime64("NaT", "us"))
@@ -111,9 +110,12 @@ def cells_of_array(array: pa.Array) -> Cells:
             return floats
     if pa.types.is_nested(kind) or pa.types.is_null(kind) or isinstance(kind, pa.BaseExtensionType):
         return Texts.of([spell(value) for value in array.to_pylist()])
-    encoded = array.dictionary_encode()
-    codes, levels = _values(encoded.indices, "int32", MISSING_CODE), encoded.dictionary.to_pylist()
-    return Texts(codes, levels) if kind in (pa.string(), pa.large_string()) else Texts.spelled(codes, levels)
+    texts = texts_of_dictionary(array.dictionary_encode())
+    return texts if kind in (pa.string(), pa.large_string()) else Texts.spelled(texts.codes, texts.levels)
+
+
+def texts_of_dictionary(array: pa.DictionaryArray) -> Texts:
+    return Texts(_values(array.indices, "int32", MISSING_CODE), array.dictionary.to_pylist())
 
 
 def _values(array: pa.Array, dtype: str, missing: Any) -> NDArray[Any]:

@@ -56,8 +56,7 @@ class Body:
             count = counted(len(self._skipped), "line")
             self._notes.append(Omission(f"Skipped {count} outside the table: {name_lines(self._skipped)}."))
         self._check_widths(sheet, kept)
-        rows = slice(None) if kept.all() else kept
-        return Chunk(cache(lambda position: sheet.cells(layout.fields[position], rows)), lines[rows])
+        return Chunk(cache(lambda position: sheet.cells(layout.fields[position], kept)), lines[kept])
 
     def _interruptions(self, sheet: Sheet, kept: NDArray[np.bool_]) -> list[int]:
         """The comments and repeats of the header. Few rows are read whole."""
@@ -76,15 +75,16 @@ class Body:
     def _footer_line(self, sheet: Sheet, rows: NDArray[np.intp]) -> float:
         """A footer is unlike the rows, and starts after an empty line or with a lone text."""
         habits, field = self._layout.habits, self._layout.fields[0]
-        lines, cells = sheet.lines[rows].tolist(), sheet.rows(rows)
+        lines = sheet.lines[rows].tolist()
         start, spacing = np.inf, np.diff(lines).min(initial=TOP_ROWS) if len(lines) > 2 else 1
         for at in range(len(rows) - 1, 0, -1):
-            at_home, foreign = habits.judge(cells[at])
-            first = cells[at][field] if extent(cells[at]) == field + 1 < self._width else ""
-            lone = n_filled(cells[at]) == 1 and first not in MISSING_WORDS and not is_number(first)
+            (cells,) = sheet.rows(rows[at : at + 1])
+            at_home, foreign = habits.judge(cells)
+            first = cells[field] if extent(cells) == field + 1 < self._width else ""
+            lone = n_filled(cells) == 1 and first not in MISSING_WORDS and not is_number(first)
             if at_home > foreign and not lone:
                 break
-            uneven = not extent(cells[at]) <= self._width <= len(cells[at])
+            uneven = not extent(cells) <= self._width <= len(cells)
             apart = lines[at] - lines[at - 1] > spacing
             if (lone and (uneven or (foreign and habits.holds_figures(field)))) or (
                 apart and (lone or foreign or uneven)

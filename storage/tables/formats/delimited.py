@@ -18,7 +18,7 @@ from bpsearch.storage.machine import usable_cores
 from bpsearch.storage.tables import limits
 from bpsearch.storage.tables.cells.missing import MISSING_WORDS
 from bpsearch.storage.tables.cells.numbers import is_number
-from bpsearch.storage.tables.formats.arrow import cells_of_array
+from bpsearch.storage.tables.formats.arrow import cells_of_array, texts_of_dictionary
 from bpsearch.storage.tables.formats.body import Body
 from bpsearch.storage.tables.formats.files import TextFile
 from bpsearch.storage.tables.formats.layout import TOP_ROWS, Expected, find_layout
@@ -146,7 +146,9 @@ class _Splitter:
             table = self._read(text, types, piece, decimal).combine_chunks()
             if table.num_rows != len(lines) + 1:
                 raise pa.ArrowInvalid("A cell spans lines.")
-            return Sheet([cells_of_array(column.chunk(0)[:-1]) for column in table.columns], lines, widths)
+            arrays = (column.chunk(0)[:-1] for column in table.columns)
+            columns = [texts_of_dictionary(each) if each.type == _TEXT else cells_of_array(each) for each in arrays]
+            return Sheet(columns, lines, widths)
 
         with suppress(pa.ArrowInvalid):
             if numeric and (sheet := read(numeric)).filled_rows.all():
@@ -172,7 +174,7 @@ class _Splitter:
     def regular(self, text: str) -> str:
         """With one delimiter between cells, and no space before an opening quote."""
         mark = self.delimiter
-        text = text.lstrip("\ufeff").replace("\0", "")
+        text = text.lstrip("\ufeff")
         if self.separator in ALIGNED:
             parts = re.split(rf"(?<!\S){_QUOTED}", text) if '"' in text else [text]
             parts[::2] = [_GAP.sub(mark, part) for part in parts[::2]]

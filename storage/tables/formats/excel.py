@@ -67,13 +67,13 @@ def _sheet(source: CalamineSheet) -> Sheet:
 
 def _column(values: NDArray[Any]) -> NDArray[Any]:
     """Among times of day, one past 24 hours comes as a duration, or as a date early in 1900."""
-    types = set(map(type, values))
-    for row, value in enumerate(values if not types.isdisjoint({str, time}) else ()):
-        if type(value) is str and not value.strip():
-            values[row] = None
-        elif time in types and isinstance(value, date) and value.year <= 1900:
+    distinct = set(values)
+    for blank in (value for value in distinct if type(value) is str and not value.strip()):
+        values[values == blank] = None
+    for row, value in enumerate(values if time in map(type, distinct) else ()):
+        if isinstance(value, date) and value.year <= 1900:
             value = datetime.fromisoformat(str(value)) - datetime(1899, 12, 31)
-        if time in types and isinstance(value, timedelta):
+        if isinstance(value, timedelta):
             minutes, seconds = divmod(round(value.total_seconds()), 60)
             values[row] = f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
     return values
@@ -105,7 +105,7 @@ def _bare_formulas(stream: IO[bytes], number: int) -> dict[int, list[int]]:
     rows: dict[int, list[int]] = {}
     with suppress(zipfile.BadZipFile, KeyError):
         xml = zipfile.ZipFile(stream).read(f"xl/worksheets/sheet{number}.xml")
-        for letters, row in _BARE_FORMULA.findall(xml) if b"<f" in xml else ():
+        for letters, row in _BARE_FORMULA.findall(xml) if b"</f>" in xml else ():
             rows.setdefault(_column_number(letters) - 1, []).append(int(row))
     return rows
 

@@ -6,15 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, zip_longest
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch.storage.tables.cells.missing import MISSING_WORDS
 from bpsearch.storage.tables.cells.numbers import is_number
-from bpsearch.storage.tables.cells.spelling import tidy_all
-from bpsearch.storage.tables.cells.texts import Cells, Texts, as_texts, cells_of
+from bpsearch.storage.tables.cells.spelling import spell, tidy_all
+from bpsearch.storage.tables.cells.texts import Cells, Texts, cells_of
 
 ALIGNED = (" ", "  ")
 """The separators of aligned columns: any run of spaces and tabs, or one that is wider than a space."""
@@ -31,17 +30,24 @@ class Sheet:
     widths: NDArray[np.intp]
     """How many cells each line had, before it was padded."""
 
-    def cells(self, field: int, rows: NDArray[Any] | slice) -> Cells:
-        cells = self.columns[field][rows] if field < len(self.columns) else np.full(len(self.lines), np.nan)[rows]
+    def column(self, field: int) -> Cells:
+        return self.columns[field] if field < len(self.columns) else np.full(len(self.lines), np.nan)
+
+    def cells(self, field: int, rows: NDArray[np.bool_]) -> Cells:
+        cells = self.column(field) if rows.all() else self.column(field)[rows]
         return cells if isinstance(cells, Texts) or cells.dtype != object else cells_of(cells.tolist())
 
     def rows(self, rows: NDArray[np.intp]) -> list[list[str]]:
-        columns = [as_texts(self.cells(field, rows)).tolist() for field in range(self.widths[rows].max(initial=0))]
+        def texts(cells: Cells) -> list[str]:
+            if isinstance(cells, Texts):
+                return [cells.levels[code] for code in cells.codes[rows].tolist()]
+            return list(map(spell, cells[rows].tolist()))
+
+        columns = map(texts, self.columns[: self.widths[rows].max(initial=0)])
         return [tidy_all(cells[:width]) for *cells, width in zip(*columns, self.widths[rows], strict=True)]
 
     def filled(self, field: int) -> NDArray[np.bool_]:
-        cells = self.columns[field] if field < len(self.columns) else np.full(len(self.lines), np.nan)
-        if isinstance(cells, Texts):
+        if isinstance(cells := self.column(field), Texts):
             return cells.where(str.strip)
         return np.not_equal(cells, np.array(None)) if cells.dtype == object else ~np.isnan(cells)
 
@@ -55,7 +61,9 @@ class Sheet:
 
     def where(self, field: int, pattern: str) -> NDArray[np.bool_]:
         """The rows whose cell in this column is a text that starts with the pattern."""
-        cells = self.cells(field, slice(None))
+        cells = self.column(field)
+        if not isinstance(cells, Texts) and cells.dtype == object:
+            cells = Texts.of([cell if type(cell) is str else "" for cell in cells])
         return cells.where(re.compile(pattern).match) if isinstance(cells, Texts) else np.zeros(len(cells), bool)
 
 
