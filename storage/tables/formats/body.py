@@ -44,8 +44,8 @@ class Body:
 
     def chunk(self, sheet: Sheet, last: bool) -> Chunk:
         layout, lines = self._layout, sheet.lines
-        within = (lines >= layout.first_line) & ~self._options.skips(lines)
-        kept = within & sheet.filled_rows
+        within = (lines > layout.header_line) & ~self._options.skips(lines)
+        kept = within & (lines >= layout.first_line) & sheet.filled_rows
         kept[self._interruptions(sheet, kept)] = False
         if last:
             kept &= lines < self._footer_line(sheet, np.flatnonzero(kept)[-TOP_ROWS:])

@@ -131,11 +131,11 @@ def test_a_short_row_is_broken_unless_the_last_column_is_often_empty(read):
 
 def test_predicting_names_the_lines_that_it_skips(read, write):
     schema = read("shop,x,y\n" + rows_of("a,{x},{y}\nb,{y},{x}")).schema
-    (batch,) = read_batches(write("shop,x\na,1\n,\nb,2\na,3\nTotal,6\n,\n"), schema, ReadOptions())
+    (batch,) = read_batches(write("shop,x\n,\na,1\n,\nb,2\na,3\nTotal,6\n,\n"), schema, ReadOptions())
     assert batch.features.numbers[:, 0].tolist() == [1, 2, 3]
     assert batch.notes == [
-        "Left out line 6, which holds totals.",
-        "There is no prediction for line 3, with only empty cells.",
+        "Left out line 7, which holds totals.",
+        "There is no prediction for lines 2, 4, with only empty cells.",
     ]
     (batch,) = read_batches({"shop": ["a", "b", "a", "Total"], "x": [1, 2, 3, 6]}, schema, ReadOptions())
     assert len(batch.features) == 4
