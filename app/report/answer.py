@@ -1,11 +1,10 @@
 """Which model to use. Validation scores decide, so that the test score stays an honest one."""
 
 import shlex
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from bpsearch.storage.database.results import Row, Study
-from bpsearch.wording.verdict import beats, is_confirmed
+from bpsearch.wording.verdict import beats, is_confirmed, recommended_pick
 
 PICKS = {
     "best": "the one network that scored best",
@@ -42,11 +41,6 @@ def answer_for(study: Study, summary: Row, complete: list[Row]) -> Answer:
         is_useless=bool(baseline) and not beats(picks, complete, baseline, sign),
         command=_export_command(study, name),
     )
-
-
-def recommended_pick(picks: Mapping[str, Row], sign: int) -> str:
-    """The best on validation and, among equals, the smallest."""
-    return min(picks, key=lambda name: (sign * picks[name]["validation"], picks[name]["n_parameters"]))
 
 
 def _export_command(study: Study, pick: str) -> str:

@@ -11,10 +11,10 @@ from pydantic import BaseModel, Field
 
 from bpsearch.model.errors import did_you_mean
 from bpsearch.model.model import Model
-from bpsearch.report.answer import recommended_pick
 from bpsearch.service.limits import Refusal
 from bpsearch.storage.database.queue import Entry, Queue
 from bpsearch.storage.database.results import Results, Row, Study
+from bpsearch.wording.verdict import recommended_pick
 
 T = TypeVar("T")
 

@@ -34,9 +34,13 @@ def beats(picks: Row, trials: list[Row], rival: Row, sign: int) -> bool:
     # One trial's few networks say little of the noise, so the leading trials pool theirs.
     leaders = [trial for trial in trials if trial["state"] == "complete"][:_TRIALS_POOLED]
     noise = math.sqrt(statistics.fmean(standard_error(trial) ** 2 for trial in leaders))
-    return (
-        rival["validation"] is None or _lead(leaders[0]["score_mean"], rival["validation"], sign) > _LUCKY_LEAD * noise
-    )
+    lead = _lead(leaders[0]["score_mean"], rival["validation"], sign)
+    return math.isnan(lead) or lead > _LUCKY_LEAD * noise
+
+
+def recommended_pick(picks: Row, sign: int) -> str:
+    """The best on validation and, among equals, the smallest."""
+    return min(picks, key=lambda name: (sign * picks[name]["validation"], picks[name]["n_parameters"]))
 
 
 def is_confirmed(pick: Row, rival: Row, sign: int) -> bool:

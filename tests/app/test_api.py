@@ -180,7 +180,7 @@ def test_bad_arguments_are_explained(study, call, message):
 def test_libraries_load_only_when_needed():
     show = "print([name for name in ('numpy', 'numba', 'optuna', 'sqlalchemy', 'onnx') if name in sys.modules])"
     code = f"import sys, bpsearch; {show}; bpsearch.load; {show}"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).splitlines() == ["[]", "['numpy', 'numba']"]
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).splitlines() == ["[]", "['numpy']"]
 
 
 def test_the_examples_in_the_docs(tmp_path, monkeypatch):

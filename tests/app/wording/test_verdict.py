@@ -1,4 +1,4 @@
-from bpsearch.report.answer import recommended_pick
+from bpsearch.wording.verdict import recommended_pick
 
 
 def test_validation_chooses_and_size_breaks_a_tie():
