@@ -4,7 +4,7 @@ import shlex
 from typing import NamedTuple
 
 from bpsearch.storage.database.results import Row, Study
-from bpsearch.wording.verdict import beats, is_confirmed, recommended_pick
+from bpsearch.wording.verdict import RIVALS, beats, is_confirmed, recommended_pick
 
 PICKS = {
     "best": "the one network that scored best",
@@ -22,23 +22,29 @@ class Answer(NamedTuple):
     pick: str
     is_tied: bool
     """Whether a larger pick has the same validation score."""
+    rival: str
+    """The answer without a model to hold it against: the first that it does not beat, or else the last."""
     is_confirmed: bool
-    """Whether the test rows show it to be better than the baseline."""
+    """Whether the test rows show it to be better than the rival."""
     is_useless: bool
-    """Whether its lead over the baseline, if it has one, could be luck."""
+    """Whether its lead over the rival, if it has one, could be luck."""
     command: str
 
 
 def answer_for(study: Study, summary: Row, complete: list[Row]) -> Answer:
-    picks, baseline, sign = summary["picks"], summary["baseline"] or {}, study.problem.head.sign
+    picks, sign = summary["picks"], study.problem.head.sign
     name = recommended_pick(picks, sign)
     pick = picks[name]
     larger = [other for other in picks.values() if other["n_parameters"] > pick["n_parameters"]]
+    rivals = [key for key in RIVALS if summary[key]]
+    unbeaten = [key for key in rivals if not beats(picks, complete, summary[key], sign)]
+    rival = unbeaten[0] if unbeaten else rivals[-1] if rivals else "baseline"
     return Answer(
         pick=name,
         is_tied=any(other["validation"] == pick["validation"] for other in larger),
-        is_confirmed=is_confirmed(pick, baseline, sign),
-        is_useless=bool(baseline) and not beats(picks, complete, baseline, sign),
+        rival=rival,
+        is_confirmed=is_confirmed(pick, summary[rival] or {}, sign),
+        is_useless=bool(unbeaten),
         command=_export_command(study, name),
     )
 
@@ -46,6 +52,5 @@ def answer_for(study: Study, summary: Row, complete: list[Row]) -> Answer:
 def _export_command(study: Study, pick: str) -> str:
     """A report is passed around, so it names no folder and no server."""
     database = study.database.path.name if study.database.path else "DATABASE_URL"
-    return shlex.join(
-        ["bpsearch", "export", database, "--study", study.name, "--pick", pick, "-o", "model.safetensors"]
-    )
+    source = shlex.join([database, "--study", study.name])
+    return f"bpsearch export {source} --pick {pick} -o model.safetensors"

@@ -13,6 +13,7 @@ from bpsearch.report.charts import network, predictions, search
 from bpsearch.report.confusion import Confusion
 from bpsearch.report.setting_importance import MIN_TRIALS, setting_importance
 from bpsearch.storage.database.results import Row, Study
+from bpsearch.wording.verdict import RIVALS
 
 _LEADING_TRIALS = 10
 
@@ -83,6 +84,7 @@ def _template() -> jinja2.Template:
         "wording": wording,
         "charts": {"network": network, "predictions": predictions, "search": search},
         "meanings": PICKS | BASELINES,
+        "rivals": RIVALS,
         "min_trials": MIN_TRIALS,
     }
     environment.globals |= shared
