@@ -18,9 +18,13 @@ from bpsearch.model.record import Record
 
 D_EMBEDDING = 4
 """The kernels handle an embedding four numbers at a time."""
+NO_KNOT = 1e30
+"""Pads a column that has fewer distinct values than knots. The piece leading to it is flat in effect."""
 NARROWEST_BAG = 16
 MAX_ONE_HOT = 16
 """A categorical column with more levels is embedded."""
+NARROWEST_ROUNDED = 17
+"""In a product with a shorter side, each number is used too seldom to repay rounding it to bfloat16."""
 ALIGNMENT = 16
 """Tensors start on a multiple of this many numbers, so that vector loads do not straddle cache lines."""
 
@@ -112,7 +116,7 @@ class ParameterLayout:
         offset = self.size
         if prod(shape):
             self.slots[name] = Slot(offset, shape)
-            self.size += _aligned(prod(shape))
+            self.size += aligned(prod(shape))
         return offset
 
     @property
@@ -122,7 +126,13 @@ class ParameterLayout:
     @property
     def products_per_row(self) -> int:
         """Multiply-adds in one row's forward pass, counting whole vectors as the processor does."""
-        return sum(branches * d_in * _aligned(d_out) for branches, d_in, d_out in self._shapes)
+        return sum(branches * d_in * aligned(d_out) for branches, d_in, d_out in self._shapes)
+
+    @property
+    def roundable_products(self) -> int:
+        """Those of them in layers that gain from bfloat16."""
+        wide = [shape for shape in self._shapes if min(shape[1:]) >= NARROWEST_ROUNDED]
+        return sum(branches * d_in * aligned(d_out) for branches, d_in, d_out in wide)
 
     def tensors(self, parameters: Floats) -> dict[str, Floats]:
         """Named views of a flat buffer."""
@@ -133,20 +143,20 @@ class ParameterLayout:
 
         The scratch buffer begins with the inputs before scaling.
         """
-        x = _aligned(capacity * self.d_in) if "input_scale" in self.slots else 0
-        end = x + _aligned(capacity * self.d_in)
+        x = aligned(capacity * self.d_in) if "input_scale" in self.slots else 0
+        end = x + aligned(capacity * self.d_in)
         rows = []
         for (branches, d_in, d_out), offsets in zip(self._shapes, self._offsets, strict=True):
-            z, out = end, end + _aligned(branches * capacity * d_out)
+            z, out = end, end + aligned(branches * capacity * d_out)
             rows.append((d_in, d_out, branches, *offsets, x, z, out))
-            x, end = out, out + _aligned(capacity * d_out)
+            x, end = out, out + aligned(capacity * d_out)
         return np.array(rows, LAYER), end
 
 
 _layout = lru_cache(256)(ParameterLayout)
 
 
-def _aligned(size: int) -> int:
+def aligned(size: int) -> int:
     return -(-size // ALIGNMENT) * ALIGNMENT
 
 

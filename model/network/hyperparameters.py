@@ -13,6 +13,7 @@ Loss = Literal["log", "squared", "absolute", "logistic", "poisson", "gamma", "tw
 DEVIANCES: tuple[Loss, ...] = ("poisson", "gamma", "tweedie")
 """The losses whose output unit is an exponential: a log link."""
 Optimiser = Literal["adamw", "sgd"]
+Precision = Literal["float32", "bfloat16"]
 Schedule = Literal["constant", "exponential", "cosine"]
 
 MAX_LAYERS = 32
@@ -61,6 +62,8 @@ class Hyperparameters(Record):
     schedule: Schedule = "cosine"
     rate_decay: Annotated[float, Field(gt=0, le=1)] = 0.98
     averaging: Fraction = 0.0
+    precision: Precision = "float32"
+    """Of training's large products and sigmoids. On a processor where bfloat16 is no faster, float32 stands in."""
 
     batch_size: Annotated[int, Field(ge=1)] = 128
     shuffle: bool = True

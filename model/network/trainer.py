@@ -56,7 +56,7 @@ def train(
     kept, losses = zeros(len(parameters), parameters.dtype), np.zeros((course.last_epoch + 1, 2))
     with np.errstate(all="ignore"):  # Uncompiled, NumPy would warn of the overflow that is reported below.
         epochs, kept_epoch = run_epochs(
-            *Workspace(network.architecture, network.knots).open(course.capacity),
+            *Workspace(network.architecture, network.knots).open(course.capacity, params.precision),
             back,
             update,
             course,

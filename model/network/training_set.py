@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 
 from bpsearch.model.arrays import Floats, Rows
 from bpsearch.model.inputs.encoder import Encoder
-from bpsearch.model.network.architecture import D_EMBEDDING, Architecture, zeros
+from bpsearch.model.network.architecture import D_EMBEDDING, NO_KNOT, Architecture, zeros
 from bpsearch.model.network.cost import epoch_work
 from bpsearch.model.network.hyperparameters import Hyperparameters
 from bpsearch.model.network.network import Network
 
 _SAMPLE = 20_000
-_NO_KNOT = 1e30  # Pads a column that has fewer distinct values than knots. The piece leading to it is flat in effect.
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ class TrainingSet:
         )
 
     def epoch_work(self, params: Hyperparameters) -> float:
-        return epoch_work(self.architecture(params), len(self.rows.targets), params.batch_size)
+        return epoch_work(self.architecture(params), len(self.rows.targets), params)
 
     def essence(self, params: Hyperparameters) -> frozenset[tuple[str, Any]]:
         """What has an effect on these rows, so that two ways of asking for one network compare equal."""
@@ -92,7 +91,7 @@ class TrainingSet:
             values, ranks = self._distinct[column]
             if len(values) > len(row):
                 values = values[np.unique(np.searchsorted(ranks, steps / architecture.bins))]
-            row[: len(values)], row[len(values) :] = values, _NO_KNOT * (steps[len(values) :] + 1)
+            row[: len(values)], row[len(values) :] = values, NO_KNOT * (steps[len(values) :] + 1)
         return knots
 
     @cached_property

@@ -50,6 +50,7 @@ def modern(n_rows: int, classifies: bool) -> Recipe:
         "learning_rate": 0.012,
         "weight_decay": 0.1,
         "averaging": 0.04,
+        "precision": "bfloat16",
         "batch_size": 32 if n_rows < 1000 else 64 if n_rows < 8000 else 128 if n_rows < 100_000 else 256,
         "epochs": 256,
         "patience": 0.3,

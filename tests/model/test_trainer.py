@@ -15,6 +15,7 @@ from bpsearch.model.inputs.encoder import Encoder
 from bpsearch.model.inputs.features import RawRows
 from bpsearch.model.network.architecture import Architecture, Bag, zeros
 from bpsearch.model.network.hyperparameters import Encoding, Hyperparameters
+from bpsearch.model.network.kernels.simd.registers import FAST_BFLOAT16
 from bpsearch.model.network.network import Network
 from bpsearch.model.network.trainer import Diverged, train
 from bpsearch.model.network.training_set import TrainingSet
@@ -169,6 +170,23 @@ def test_a_vector_moves_only_at_the_steps_that_look_it_up():
     moves = fit(data, params, network).network.tensors()["bag1"] - network.tensors()["bag1"]
     assert np.flatnonzero(moves.any(axis=1)).tolist() == [17]
     assert np.sqrt(np.mean(moves[17] ** 2)) == pytest.approx(0.03, rel=1e-4)
+
+
+@pytest.mark.parametrize("block", ["residual", "gated"])
+def test_bfloat16_gives_nearly_the_exact_gradient_on_odd_shapes_and_repeats(block):
+    rng = np.random.default_rng(0)
+    whole = training_set("multiclass", dtype=np.float32)
+    for n in rng.integers(17, 150, 12):
+        data = replace(whole, rows=Rows(*(array[:n] for array in whole.rows)))
+        units = tuple(rng.integers(17, 200, 2).tolist())
+        params = Hyperparameters(units=units, activation="silu", block=block, embedding="piecewise")
+        network = data.initialise(params, rng)
+        exact = gradient(data, network)
+        rounded, again = (gradient(data, network, precision="bfloat16") for _ in range(2))
+        for name in exact:
+            error = np.linalg.norm(rounded[name] - exact[name]) / np.linalg.norm(exact[name])
+            assert 1e-5 < error < 0.02 if FAST_BFLOAT16 else error == 0, name
+            assert np.array_equal(rounded[name], again[name])
 
 
 def test_a_long_average_is_near_the_average_of_every_step():

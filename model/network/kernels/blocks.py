@@ -13,25 +13,26 @@ from bpsearch.model.network.kernels.jit import inlined, kernel
 from bpsearch.model.network.kernels.matrices import view
 from bpsearch.model.network.kernels.records import GATED, MAXOUT, RELU, SIGMOID, TANH
 from bpsearch.model.network.kernels.simd import spans
-from bpsearch.model.network.kernels.simd.elementary import sigmoid, tanh
+from bpsearch.model.network.kernels.simd.elementary import rough_sigmoid, sigmoid, tanh
 
 
 @inlined
-def activate(activation: int, z: Any) -> tuple[Any, Any]:
+def activate(activation: int, rough: bool, z: Any) -> tuple[Any, Any]:
     """The value and its slope."""
     if activation == RELU:
         return np.where(z < 0, 0, z), z > 0  # This way round, NaN passes through.
     if activation == TANH:
         y = tanh(z)
         return y, 1 - y * y
-    s = sigmoid(z)
+    s = rough_sigmoid(z) if rough else sigmoid(z)
     if activation == SIGMOID:
         return s, s * (1 - s)
-    return z * s, s + z * s * (1 - s)
+    y = z * s
+    return y, s + y * (1 - s)
 
 
 @kernel
-def hidden_units(block: int, activation: int, z: Floats, out: Floats, noise: Floats) -> None:
+def hidden_units(block: int, activation: int, rough: bool, z: Floats, out: Floats, noise: Floats) -> None:
     """`z` has a row for each branch. `noise` holds dropout's factors, or nothing."""
     first, second = z[0], z[-1]
     for i in spans(out):
@@ -39,7 +40,7 @@ def hidden_units(block: int, activation: int, z: Floats, out: Floats, noise: Flo
             second_slope = second[i] > first[i]
             y, slope = np.where(second_slope, second[i], first[i]), 1 - second_slope
         else:
-            y, slope = activate(activation, first[i])
+            y, slope = activate(activation, rough, first[i])
             second_slope = y
         if block == GATED:  # The activated first branch times the linear second one.
             y, slope = y * second[i], slope * second[i]

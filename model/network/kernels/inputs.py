@@ -46,7 +46,7 @@ def embed(
         copy(rows.numbers[batch[i]], view(x, i * d_in, (n_numbers,)))
     for column in range(len(inputs.embedded)):
         positions = view(inputs.positions, column * n, (n,))
-        _locate(inputs.knots[column], x, inputs.embedded[column], positions)
+        _locate(inputs.knots[column][: inputs.knots_used[column]], x, inputs.embedded[column], positions)
         for i in range(n):
             low, high, along = _ends(column, positions[i], n_knots)
             start = inputs.at_knots[low]

@@ -12,10 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch.model.arrays import Floats
-from bpsearch.model.network.architecture import ALIGNMENT
+from bpsearch.model.network.architecture import ALIGNMENT, NARROWEST_ROUNDED
 from bpsearch.model.network.kernels.jit import inlined, specialised, stage
 from bpsearch.model.network.kernels.simd import registers, spans, tiles
+from bpsearch.model.network.kernels.simd.bfloat16 import Pairs, padded_matrix, paired_columns, paired_rows, rounded
 from bpsearch.model.network.kernels.simd.tiles import TILE_ROWS, TILE_VECTORS, product_tile, transpose_tile
+
+Factor = NDArray[Any]
+"""Numbers or, in compiled code, pairs of bfloat16."""
 
 _BLOCK = 65_536  # Numbers of the left factor that stay in cache while the columns of the right one go by.
 
@@ -31,10 +35,11 @@ view = _uncompiled_view if numba.config.DISABLE_JIT else tiles.view
 def _tiled_product(a: Any, b: Any, out: Any, start: Any) -> Any:
     lanes = registers.lanes(out.dtype)
     wide = lanes * TILE_VECTORS
+    plain_numbers = a.dtype == out.dtype
 
     def tiled(a: Floats, b: Floats, out: Floats, start: Floats | None) -> None:
         n, d = out.shape
-        if start is None and len(b) == 1:  # With one term to a sum, setting up a tile would be most of its work.
+        if plain_numbers and start is None and len(b) == 1:  # Setting up a tile would be most of its work.
             for i in range(n):
                 for k in spans(out):
                     out[i][k] = a[i, 0] * b[0][k]
@@ -66,7 +71,7 @@ def _tiled_product(a: Any, b: Any, out: Any, start: Any) -> Any:
 
 
 @specialised(_tiled_product)
-def product(a: Floats, b: Floats, out: Floats, start: Floats | None) -> None:
+def product(a: Factor, b: Factor, out: Floats, start: Floats | None) -> None:
     """`start` is one row for all, or `out` itself. Only `a` may be a transposed view."""
     out[:] = a @ b if start is None else start + a @ b
 
@@ -75,23 +80,66 @@ def _tiled_transpose(a: Any, out: Any) -> Any:
     lanes = registers.lanes(out.dtype)
 
     def tiled(a: Floats, out: Floats) -> None:
-        for i in range(0, a.shape[0], lanes):
-            for j in range(0, a.shape[1], lanes):
+        for i in range(0, len(a), lanes):
+            for j in range(0, len(out), lanes):
                 transpose_tile(a, out, i, j)
 
     return tiled
 
 
 @specialised(_tiled_transpose)
-def transpose(a: Floats, out: Floats) -> None:
+def transpose(a: Factor, out: Factor) -> None:
     out[:] = a.T
 
 
+def _product_in_pairs(a: Any, b: Any, out: Any, start: Any, room: Any) -> Any:
+    if not registers.FAST_BFLOAT16 or out.dtype.bitwidth != 32:
+        return lambda a, b, out, start, room: None  # Never called, as no room is given.
+
+    def plain(a: Floats, b: Floats, out: Floats, start: Floats | None, room: Pairs) -> None:
+        product(paired_columns(a, room[0]), paired_rows(b, room[1]), out, start)
+
+    def first_transposed(a: Floats, b: Floats, out: Floats, start: Floats | None, room: Pairs) -> None:
+        product(paired_rows(a.T, room[0]).T, paired_rows(b, room[1]), out, start)
+
+    def second_transposed(a: Floats, b: Floats, out: Floats, start: Floats | None, room: Pairs) -> None:
+        b_pairs = padded_matrix(room[1], (len(b) + 1) // 2, b.shape[1])
+        transpose(paired_columns(b.T, room[0]), b_pairs)
+        product(paired_columns(a, room[0]), b_pairs, out, start)
+
+    return first_transposed if a.layout == "F" else second_transposed if b.layout == "F" else plain
+
+
+@specialised(_product_in_pairs)
+def rounded_product(a: Floats, b: Floats, out: Floats, start: Floats | None, room: Pairs) -> None:
+    """With the factors rounded to bfloat16. Either may be a transposed view. `room` has a row for each."""
+    product(rounded(a), rounded(b), out, start)
+
+
+@inlined
+def _rounds(a: Floats, out: Floats, room: Pairs) -> bool:
+    return room.size > 0 and min(a.shape[0], a.shape[1], out.shape[1]) >= NARROWEST_ROUNDED
+
+
 @stage
-def product_by_transpose(a: Floats, b: Floats, out: Floats, adds: bool, spare: Floats) -> None:
+def multiply(a: Floats, b: Floats, out: Floats, start: Floats | None, room: Pairs) -> None:
+    """`product`, rounded if there is `room` for that and it saves time."""
+    if _rounds(a, out, room):
+        rounded_product(a, b, out, start, room)
+    else:
+        product(a, b, out, start)
+
+
+@stage
+def multiply_by_transpose(a: Floats, b: Floats, out: Floats, adds: bool, spare: Floats, room: Pairs) -> None:
     """`out = a @ b.T`, or `out += a @ b.T`, transposing as little as can be. `spare` is at least as large as `b`."""
     (n, k), d = a.shape, len(b)
-    if n == 1:
+    if _rounds(a, out, room):
+        if adds:
+            rounded_product(a, b.T, out, out, room)
+        else:
+            rounded_product(a, b.T, out, None, room)
+    elif n == 1:
         for i in range(d):
             total = out[0, i] if adds else out.dtype.type(0)
             for j in spans(a):

@@ -25,7 +25,7 @@ BETA2 = 0.95
 EPSILON = 1e-8
 # Added to every gradient. Values that only decay would end as denormal numbers, which are slow on many processors.
 _TRICKLE = 1e-20
-_FEWEST_SAMPLES, _LONGEST_STRIDE = 16, 8
+_FEWEST_SAMPLES, _LONGEST_STRIDE = 16, 32
 
 
 @stage

@@ -14,7 +14,7 @@ from bpsearch.model.network.architecture import ALIGNMENT
 from bpsearch.model.network.kernels.blocks import add_shared_columns, hidden_units
 from bpsearch.model.network.kernels.jit import stage
 from bpsearch.model.network.kernels.losses import output_units
-from bpsearch.model.network.kernels.matrices import product, product_by_transpose, view
+from bpsearch.model.network.kernels.matrices import multiply, multiply_by_transpose, view
 from bpsearch.model.network.kernels.records import RESIDUAL, Backward, Net
 from bpsearch.model.network.kernels.simd import spans
 
@@ -32,14 +32,14 @@ def forward(net: Net, parameters: Floats, n: int, noise: Floats, step: int) -> N
         for branch in range(layer.branches):
             w = view(parameters, layer.weights + branch * layer.d_in * layer.d_out, (layer.d_in, layer.d_out))
             b = view(parameters, layer.biases + branch * layer.d_out, (1, layer.d_out))
-            product(x, w, view(net.scratch, layer.z + branch * n * layer.d_out, (n, layer.d_out)), b)
+            multiply(x, w, view(net.scratch, layer.z + branch * n * layer.d_out, (n, layer.d_out)), b, net.pairs)
         out = view(net.scratch, layer.out, (n, layer.d_out))
         if depth == len(net.layers) - 1:
             output_units(net, view(net.scratch, layer.z, out.shape), out)
         else:
             window = (step * len(net.layers) + depth) * 389 % NOISE_WINDOWS * ALIGNMENT
             z, factors = view(net.scratch, layer.z, (layer.branches, out.size)), noise[window:]
-            hidden_units(net.block, net.activation, z, view(out, 0, (out.size,)), factors)
+            hidden_units(net.block, net.activation, net.pairs.size > 0, z, view(out, 0, (out.size,)), factors)
             if net.block == RESIDUAL:
                 add_shared_columns(x, out)
 
@@ -54,13 +54,14 @@ def backward(net: Net, back: Backward, parameters: Floats, n: int, to_inputs: bo
         for branch in range(layer.branches):
             dz = view(net.scratch, layer.z + branch * n * d_out, (n, d_out))
             _deltas(dz, from_above, hidden, view(back.gradient, layer.biases + branch * d_out, (d_out,)))
-            product(x.T, dz, view(back.gradient, layer.weights + branch * d_in * d_out, (d_in, d_out)), None)
+            dw = view(back.gradient, layer.weights + branch * d_in * d_out, (d_in, d_out))
+            multiply(x.T, dz, dw, None, net.pairs)
         if depth == 0 and not to_inputs:
             return
         for branch in range(layer.branches):
             dz = view(net.scratch, layer.z + branch * n * d_out, (n, d_out))
             w = view(parameters, layer.weights + branch * d_in * d_out, (d_in, d_out))
-            product_by_transpose(dz, w, x, branch > 0, back.transposed)
+            multiply_by_transpose(dz, w, x, branch > 0, back.transposed, net.pairs)
         if hidden and net.block == RESIDUAL:
             add_shared_columns(from_above, x)
 

@@ -35,6 +35,7 @@ class Inputs(NamedTuple):
 
     embedded: NDArray[np.intp]
     knots: Floats  # (embedded columns, bins + 1)
+    knots_used: NDArray[np.intp]  # For each column, up to its first knot that is only padding.
     scale: int  # Offset of the input scale, or -1.
     pieces: int  # Offset of the numeric embeddings.
     tables: int  # Offset of the tables, which end the parameters.
@@ -50,6 +51,7 @@ class Net(NamedTuple):
     loss: int
     classifies: bool
     scratch: Floats
+    pairs: NDArray[np.uint32]  # Room for two factors in bfloat16; empty for exact products.
 
 
 class Objective(NamedTuple):

@@ -24,6 +24,11 @@ def inverse_root(x: Any) -> Any:
     return 1 / np.sqrt(x)
 
 
+def paired(first: Any, second: Any) -> Any:
+    """Two float32 vectors as one of bfloat16 pairs."""
+    raise TypeError("only compiled code has pairs")
+
+
 def _elementwise(function: Any, n_arguments: int, instructions: Callable[..., Any]) -> None:
     def result(*arguments: Any) -> Vector:
         return next(Vector(kind.dtype, kind.lanes) for kind in arguments if isinstance(kind, Lanes))
@@ -74,6 +79,14 @@ def _inverse_root(r: Register, x: Any) -> Any:
     return r.builder.fdiv(r.type(1), r.apply("sqrt", x, flags=("afn", "ninf")), flags=("arcp", "afn"))
 
 
+def _paired(r: Register, first: Any, second: Any) -> Any:
+    """A bfloat16 is the upper half of a float32. Adding half of its last place first rounds to the nearest."""
+    words = ir.VectorType(I32, r.lanes)
+    first, second = (r.builder.add(r.builder.bitcast(x, words), words(0x8000)) for x in (first, second))
+    low, high = r.builder.lshr(first, words(16)), r.builder.and_(second, words(0xFFFF_0000))
+    return r.builder.bitcast(r.builder.or_(low, high), r.type)
+
+
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
     for _in_place in ("", "i"):
         _elementwise(getattr(operator, _in_place + _name), 2, partial(_arithmetic, _instruction))
@@ -85,5 +98,6 @@ _elementwise(np.zeros_like, 1, lambda r, _: r.type(0))
 _elementwise(np.rint, 1, lambda r, x: r.apply("rint", x))
 _elementwise(power_of_two, 1, _power_of_two)
 _elementwise(inverse_root, 1, _inverse_root)
+_elementwise(paired, 2, _paired)
 _reduction(np.sum, 0, partial(_arithmetic, "fadd"))
 _reduction(np.max, -np.inf, lambda r, a, b: _where(r, _comparison(">", r, a, b), a, b))

@@ -53,6 +53,18 @@ def sigmoid(x: Any) -> Any:
 
 
 @inlined
+def rough_sigmoid(x: Any) -> Any:
+    """To 2 parts in 10,000, which is finer than bfloat16, in half the time."""
+    power = x * -_LOG2_E
+    power = np.where(power < -_LIMIT, -_LIMIT, power)
+    power = np.where(power > _LIMIT, _LIMIT, power)
+    whole = np.rint(power)
+    r = power - whole
+    two_to_the_r = ((0.0550 * r + 0.2422) * r + 0.69328) * r + 1  # A cubic fitted between -0.5 and 0.5.
+    return 1 / (1 + power_of_two(whole) * two_to_the_r)
+
+
+@inlined
 def tanh(x: Any) -> Any:
     power, rest = _split(2 * x)
     exp_minus_one = power * rest + (power - 1)

@@ -8,6 +8,8 @@ from numba.core import cgutils, codegen, config
 _FEATURES = config.CPU_FEATURES if config.CPU_FEATURES is not None else codegen.get_host_cpu_features()
 VECTOR_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16
 N_REGISTERS = 16 if "+sse2" in _FEATURES and VECTOR_BYTES < 64 else 32
+FAST_BFLOAT16 = "+avx512bf16" in _FEATURES and "+sse4a" in _FEATURES
+"""The second feature marks AMD's processors. On Intel's, these products are slower than float32's."""
 
 I32, I64 = ir.IntType(32), ir.IntType(64)
 
@@ -40,6 +42,14 @@ class Register:
     def splat(self, scalar: Any) -> Any:
         empty = ir.VectorType(scalar.type, self.lanes)(ir.Undefined)
         return self.shuffle(self.builder.insert_element(empty, scalar, I32(0)), empty, [0] * self.lanes)
+
+    def multiply_add(self, a: Any, b: Any, total: Any) -> Any:
+        return self.apply("fmuladd", a, b, total)
+
+    def add_products_of_pairs(self, a: Any, b: Any, total: Any) -> Any:
+        """Each lane of `a` and of `b` holds two bfloat16 numbers."""
+        a, b = (self.builder.bitcast(pairs, ir.VectorType(I32, self.lanes)) for pairs in (a, b))
+        return call(self.builder, "llvm.x86.avx512bf16.dpbf16ps.512", self.type, total, a, b)
 
     def mask(self, count: Any) -> Any:
         """The first `count` lanes."""

@@ -56,8 +56,11 @@ def _view(_: Any, buffer: Any, offset: Any, shape: Any) -> Any:
 def _product_tile(
     _: Any, a: Any, b: Any, out: Any, start: Any, i: Any, j: Any, height: Any, width: Any, partial: Any
 ) -> Any:
-    """`out = start + a @ b` for `height` rows from `i` and `width` vectors from `j`, the last perhaps `partial`."""
-    dtype = out.dtype
+    """`out = start + a @ b` for `height` rows from `i` and `width` vectors from `j`, the last perhaps `partial`.
+
+    `a` and `b` may both hold pairs of bfloat16, and may have columns to spare.
+    """
+    dtype, in_pairs = out.dtype, a.dtype == types.uint32
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         (a, b, out), (i, j) = _matrices(context, builder, signature, values[:3]), values[4:6]
@@ -70,14 +73,15 @@ def _product_tile(
             first = _Matrix(context, builder, start, values[3])
             initial = [[r.load(first.at(row, c), mask) for c, mask in parts] for row in first.rows(i, len(rows))]
         sums = [[cgutils.alloca_once_value(builder, value) for value in row] for row in initial]
-        with cgutils.for_range(builder, a.shape[1]) as k:
+        multiply_add = r.add_products_of_pairs if in_pairs else r.multiply_add
+        with cgutils.for_range(builder, b.shape[0]) as k:
             if a.kind.layout == "F":  # Each step reads another row of memory, which the processor cannot foresee.
                 _fetch(builder, a.at(builder.add(rows[0], I64(2 * r.lanes)), k.index))
             b_row = [r.load(b.at(k.index, column), mask) for column, mask in parts]
             for row, row_sums in zip(rows, sums, strict=True):
                 factor = r.splat(builder.load(a.at(row, k.index)))
                 for part, total in zip(b_row, row_sums, strict=True):
-                    builder.store(r.apply("fmuladd", factor, part, builder.load(total)), total)
+                    builder.store(multiply_add(factor, part, builder.load(total)), total)
         for row, row_sums in zip(rows, sums, strict=True):
             for (column, mask), total in zip(parts, row_sums, strict=True):
                 r.store(builder.load(total), out.at(row, column), mask)
