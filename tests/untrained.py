@@ -20,6 +20,16 @@ def table(task="multiclass", seed=0):
     return columns | {"when": when}
 
 
+def interacting(seed=0, n=600):
+    """A target that depends on a ratio, on a cross of two categories, and on a cross of a category and a number."""
+    rng = np.random.default_rng(seed)
+    a, b = rng.lognormal(size=(2, n)).round(3) + 0.01
+    colour, town, size = rng.integers(3, size=n), rng.integers(20, size=n), rng.integers(4, size=n)
+    y = np.sin(3 * np.log(a / b)) + (colour + town) % 3 + (colour + size) % 2
+    names = {"colour": [("red", "green", "blue")[k] for k in colour], "town": [f"t{k}" for k in town]}
+    return {"a": a.tolist(), "b": b.tolist(), "size": size.tolist(), **names, "y": y}
+
+
 def model(columns, *designs, head=(), reading=(), **design):
     """One member for each design, each with an encoder fitted on different rows."""
     read, rng = read_table(columns, "y", ReadOptions(**dict(reading))), np.random.default_rng(0)

@@ -9,11 +9,13 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from bpsearch.model.arrays import Indices, Rows
+from bpsearch.model.inputs.derived.crosses import Cross, CrossLookup
+from bpsearch.model.inputs.derived.pairs import Pair, PairTable
 from bpsearch.model.inputs.features import Features
 from bpsearch.model.inputs.schema import Schema
 from bpsearch.model.inputs.target_scale import TargetScales
 from bpsearch.model.network.architecture import MAX_ONE_HOT
-from bpsearch.model.network.hyperparameters import Encoding, Scaling
+from bpsearch.model.network.hyperparameters import Derived, Encoding, Scaling
 from bpsearch.model.record import Record
 
 MIN_LEVEL_ROWS = 3
@@ -68,7 +70,7 @@ class Levels(Record):
 
 
 class Encoder(Record):
-    """The encoded numbers are: each numeric or date column, scaled; then `flagged`; then two for each of `cycles`."""
+    """The encoded numbers are: each numeric or date column, scaled; then `flagged`, `cycles`, `pairs` and `crosses`."""
 
     numbers: tuple[NumberScale, ...]
     squash: bool
@@ -77,6 +79,8 @@ class Encoder(Record):
     """The numbers that had missing cells in training, each of which gets a 0/1 input saying so."""
     cycles: tuple[tuple[int, float], ...]
     """A date's position among the numbers, and a period in seconds: gives the sine and cosine of its phase."""
+    pairs: tuple[Pair, ...] = ()
+    crosses: tuple[Cross, ...] = ()
     categories: tuple[Levels, ...]
     target: TargetScales
     """Fitted and applied by the head."""
@@ -112,15 +116,49 @@ class Encoder(Record):
 
     @property
     def n_numbers(self) -> int:
-        return len(self.numbers) + len(self.flagged) + 2 * len(self.cycles)
+        n_derived = len(self.pairs) + sum(len(cross.inputs) for cross in self.crosses)
+        return len(self.numbers) + len(self.flagged) + 2 * len(self.cycles) + n_derived
+
+    @property
+    def derived(self) -> Derived:
+        """The kinds of derived input that it has, which may be fewer than were looked for."""
+        if self.pairs:
+            return "both" if self.crosses else "pairs"
+        return "crosses" if self.crosses else "none"
+
+    def suits(self, schema: Schema) -> bool:
+        """Whether every position that it holds is one of the schema's columns. A file's encoder may be damaged."""
+        factors = [factor for cross in self.crosses for factor in cross.factors]
+        numbers_read = [
+            *self.flagged,
+            *(column for column, _ in self.cycles),
+            *(trend.column for scale in self.target for trend in scale.trends),
+            *(column for pair in self.pairs for column in (pair.left, pair.right)),
+            *(factor.column for factor in factors if factor.edges),
+        ]
+        sizes = {j: levels.count + 1 for j, levels in enumerate(self.categories)}
+        return (
+            len(self.numbers) == len(schema.numbers)
+            and len(self.categories) == len(schema.coded)
+            and all(0 <= column < len(self.numbers) for column in numbers_read)
+            and all(factor.edges or factor.size == sizes.get(factor.column) for factor in factors)
+            and all(period > 0 for _, period in self.cycles)
+        )
+
+    def derived_names(self, schema: Schema) -> list[str]:
+        numbers, categories = schema.numbers, schema.names("categorical")
+        return [pair.name(numbers) for pair in self.pairs] + [cross.name(numbers, categories) for cross in self.crosses]
 
     def encode(
         self, features: Features, rows: Indices | None = None, dtype: DTypeLike = np.float32, workers: int = 1
     ) -> Rows:
         """Without targets and weights, which the head adds."""
-        from bpsearch.model.network.kernels.encoding import encode_numbers
+        from bpsearch.model.network.kernels.encoding import encode_numbers, encode_pairs
 
         n = len(features if rows is None else rows)
+        codes = np.empty((n, len(self.categories)), np.int32)
+        for j, (levels, names) in enumerate(zip(self.categories, features.levels, strict=True)):
+            codes[:, j] = levels.encode(features.codes[:, j] if rows is None else features.codes[rows, j], names)
         numbers = np.empty((n, self.n_numbers), dtype)
         step = _CHUNK // (len(self.numbers) + 1) + 1
 
@@ -128,6 +166,11 @@ class Encoder(Record):
             part = slice(start, start + step)
             raw = np.array(features.numbers[part if rows is None else rows[part]], order="C")
             encode_numbers(raw, self._steps, self.squash, self._extras, numbers[part])
+            if self.pairs:
+                encode_pairs(raw, *self._pair_table, len(self.numbers) + len(self._extras), numbers[part])
+            if self.crosses:
+                inputs = self._cross_lookup.encode(raw, codes[part])
+                numbers[part, -inputs.shape[1] :] = inputs
 
         if numbers.size < _THREADED:
             for start in range(0, n, step):
@@ -135,14 +178,19 @@ class Encoder(Record):
         else:
             with ThreadPoolExecutor(min(workers, _MOST_THREADS)) as pool:
                 list(pool.map(fill, range(0, n, step)))
-        codes = np.empty((n, len(self.categories)), np.int32)
-        for j, (levels, names) in enumerate(zip(self.categories, features.levels, strict=True)):
-            codes[:, j] = levels.encode(features.codes[:, j] if rows is None else features.codes[rows, j], names)
         return Rows(numbers, codes, np.empty((0, 1), dtype), np.empty(0, dtype))
 
     @cached_property
     def _steps(self) -> NDArray[np.float64]:
         return np.array([[getattr(number, step) for number in self.numbers] for step in NumberScale.model_fields])
+
+    @cached_property
+    def _pair_table(self) -> PairTable:
+        return PairTable.of(self.pairs)
+
+    @cached_property
+    def _cross_lookup(self) -> CrossLookup:
+        return CrossLookup(self.crosses)
 
     @cached_property
     def _extras(self) -> NDArray[np.float64]:

@@ -9,6 +9,7 @@ from bpsearch.model.record import Record
 Activation = Literal["sigmoid", "tanh", "relu", "silu"]
 Block = Literal["plain", "residual", "gated", "maxout"]
 Scaling = Literal["robust", "standard", "max", "none"]
+Derived = Literal["none", "pairs", "crosses", "both"]
 Loss = Literal["log", "squared", "absolute", "logistic", "poisson", "gamma", "tweedie"]
 DEVIANCES: tuple[Loss, ...] = ("poisson", "gamma", "tweedie")
 """The losses whose output unit is an exponential: a log link."""
@@ -32,6 +33,7 @@ class Encoding(NamedTuple):
 
     scaling: Scaling = "robust"
     log_link: bool = False
+    derived: Derived = "none"
 
 
 class Hyperparameters(Record):
@@ -39,6 +41,8 @@ class Hyperparameters(Record):
     activation: Activation = "relu"
     block: Block = "plain"
     scaling: Scaling = "robust"
+    derived: Derived = "none"
+    """The kinds of derived input to look for."""
     embedding: Literal["none", "piecewise"] = "none"
     bins: Annotated[int, Field(ge=1, le=MAX_BINS)] = 16
     embedding_width: Annotated[int, Field(ge=1, le=MAX_EMBEDDING_WIDTH)] = 4

@@ -59,6 +59,7 @@ class TrainingSet:
             "scaling": a.n_numbers,
         }
         stated = params.in_effect() | {"batch_size": min(params.batch_size, len(self.rows.targets))}
+        stated["derived"] = self.encoder.derived
         return frozenset((name, value) for name, value in stated.items() if has_effect.get(name, True))
 
     def initialise(self, params: Hyperparameters, rng: np.random.Generator) -> Network:

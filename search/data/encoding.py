@@ -2,6 +2,7 @@
 
 from bpsearch.model.arrays import Rows
 from bpsearch.model.heads import Head
+from bpsearch.model.inputs.derived.fitting import with_derived
 from bpsearch.model.inputs.encoder import Encoder
 from bpsearch.model.network.hyperparameters import Encoding
 from bpsearch.model.network.training_set import TrainingSet
@@ -14,7 +15,12 @@ def training_set(part: Part, head: Head, encoding: Encoding) -> TrainingSet:
     table = part.table
     scales = head.fit_scale(part.truth, part.raw, encoding.log_link)
     encoder = Encoder.fit(table.schema, table.features, part.rows, encoding, scales)
-    return TrainingSet(encoder, encoded(part, head, encoder), head.n_outputs, head.classifies)
+    rows = encoded(part, head, encoder)
+    if encoding.derived != "none":
+        encoder, rows = with_derived(
+            encoding.derived, encoder, table.schema, part.features.numbers, rows, head.n_outputs
+        )
+    return TrainingSet(encoder, rows, head.n_outputs, head.classifies)
 
 
 def encoded(part: Part, head: Head, encoder: Encoder) -> Rows:

@@ -10,6 +10,7 @@ import numpy as np
 
 from bpsearch.model.arrays import Rows
 from bpsearch.model.heads import Head
+from bpsearch.model.inputs.derived.fitting import load_derived_kernels
 from bpsearch.model.network.architecture import Architecture, zeros
 from bpsearch.model.network.hyperparameters import Encoding, Hyperparameters
 from bpsearch.model.network.network import Network
@@ -107,3 +108,4 @@ def load_kernels() -> None:
     architecture = Architecture(n_numbers=1, n_outputs=1, loss="squared", classifies=False)
     network = Network(architecture, zeros(architecture.layout.size, np.float32), np.empty((0, 2), np.float32))
     train(network, params, rows, rows, np.random.default_rng(0)).network.outputs(rows)
+    load_derived_kernels()

@@ -164,19 +164,14 @@ def _member(description: _Description, i: int, own: Tensors) -> Member:
     """Checks every size and position that the kernels will trust."""
     entry, schema, head = description.members[i], description.table, description.objective
     a, encoder = entry.architecture, description.encoders[entry.encoder]
-    trended = [trend.column for scale in encoder.target for trend in scale.trends]
-    sources = [*encoder.flagged, *(column for column, _ in encoder.cycles), *trended]
     if not (
-        len(encoder.numbers) == len(schema.numbers)
-        and len(encoder.categories) == len(schema.coded)
-        and all(0 <= column < len(encoder.numbers) for column in sources)
+        encoder.suits(schema)
         and all(0 <= column < a.n_numbers for column in a.embedded)
         and (a.n_numbers, a.levels) == (encoder.n_numbers, tuple(levels.count for levels in encoder.categories))
         and a.n_outputs == head.n_outputs
         and a.classifies == head.classifies
         and len(encoder.target) == (head.n_outputs if head.task == "regression" else 0)
         and min((a.bins, *a.units)) >= 1
-        and all(period > 0 for _, period in encoder.cycles)
         and all(np.isfinite(tensor).all() for tensor in own.values())
     ):
         raise ValueError("the network does not match its encoder")

@@ -8,6 +8,7 @@ from onnx import TensorProto
 
 from bpsearch.model.inputs.encoder import Encoder, Levels, NumberScale
 from bpsearch.model.inputs.schema import CODED_ROLES, INPUT_ROLES, TIME_OF_DAY, Column, Schema
+from bpsearch.storage.exports.onnx.derived import encode_cross, encode_pair
 from bpsearch.storage.exports.onnx.graph import Graph, Value
 from bpsearch.storage.tables.cells import MISSING_WORDS, category, tidy
 from bpsearch.storage.tables.markers import Markers
@@ -15,7 +16,7 @@ from bpsearch.storage.tables.markers import Markers
 
 class Encoded(NamedTuple):
     numbers: Value | None
-    """(rows, encoded numbers), unless the table has only categories."""
+    """(rows, encoded numbers), unless there are none."""
     codes: list[Value]
     """(rows,) each. A name that the encoder has no level for gets the code after the last."""
 
@@ -39,7 +40,11 @@ class Columns:
 
     def encode(self, encoder: Encoder) -> Encoded:
         codes = [self._codes(*pair) for pair in zip(self._texts, encoder.categories, strict=True)]
-        return Encoded(self.numbers and _encode_numbers(self._g, self.numbers, encoder), codes)
+        g, raw = self._g, self.numbers or ""
+        parts = _encode_numbers(g, raw, encoder) if raw else []
+        parts += [encode_pair(g, raw, pair) for pair in encoder.pairs]
+        parts += [encode_cross(g, raw, codes, cross) for cross in encoder.crosses]
+        return Encoded(g("Cast", g.side_by_side(parts), to=TensorProto.FLOAT) if parts else None, codes)
 
     def _unmarked(self, values: Value) -> Value:
         """With NaN for the user's own markers of a missing cell, such as -999."""
@@ -64,8 +69,8 @@ class Columns:
         )
 
 
-def _encode_numbers(g: Graph, raw: Value, encoder: Encoder) -> Value:
-    """In doubles until the last step, since float32 cannot tell nearby timestamps apart."""
+def _encode_numbers(g: Graph, raw: Value, encoder: Encoder) -> list[Value]:
+    """In doubles, since float32 cannot tell nearby timestamps apart."""
     steps = {step: [getattr(number, step) for number in encoder.numbers] for step in NumberScale.model_fields}
     missing = g("IsNaN", raw)
     x = g("Min", g("Max", g("Where", missing, steps["fill"], raw), steps["low"]), steps["high"])
@@ -81,7 +86,7 @@ def _encode_numbers(g: Graph, raw: Value, encoder: Encoder) -> Value:
         turns = g("Add", g("Div", g("Mod", seconds, periods, fmod=1), periods), [0.0, 0.25] * len(encoder.cycles))
         waves = g("Div", g("Round", g("Mul", g("Sin", g("Mul", turns, 2 * math.pi)), 1e12)), 1e12)
         parts.append(g("Where", g("IsNaN", seconds), 0.0, waves))
-    return g("Cast", g.side_by_side(parts), to=TensorProto.FLOAT)
+    return parts
 
 
 def _describe(column: Column) -> str:

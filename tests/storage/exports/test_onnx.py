@@ -75,6 +75,16 @@ def test_an_ensemble_with_several_encoders_agrees(agreed, task):
     agreed(untrained.model(untrained.table(task), *MIXED))
 
 
+@pytest.mark.parametrize("inputs", [("a", "b", "size", "colour", "town"), ("colour", "town")])
+def test_derived_inputs_agree(agreed, inputs):
+    columns = untrained.interacting()
+    model = untrained.model({name: columns[name] for name in (*inputs, "y")}, derived="both", embedding="piecewise")
+    assert model.encoders[0].derived == ("both" if "a" in inputs else "crosses")
+    new = untrained.interacting(seed=1)
+    new["a"][:3], new["b"][:3], new["size"][3:5], new["colour"][5:7] = [0, 1, None], [0, 0, 1], [None, 9], [None, "tan"]
+    agreed(model, {name: new[name] for name in inputs})
+
+
 @pytest.mark.parametrize("bias", [0, -30])
 def test_sigmoid_outputs_agree_even_when_all_are_tiny(agreed, bias):
     model = untrained.model(untrained.table(), loss="squared", units=())
