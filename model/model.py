@@ -1,5 +1,6 @@
 """A model: one or more networks with their encoders, the meaning of the columns, and the decision rule."""
 
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -7,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bpsearch.model.arrays import Floats
+from bpsearch.model.arrays import Doubles, Floats
 from bpsearch.model.heads import Head
 from bpsearch.model.inputs.encoder import Encoder
-from bpsearch.model.inputs.features import Features, RawRows, positions_of
+from bpsearch.model.inputs.features import MISSING_CODE, Features, RawRows, positions_of
 from bpsearch.model.inputs.schema import Schema
 from bpsearch.model.network.network import Network
 from bpsearch.model.scoring.tails import Tails
@@ -77,17 +78,44 @@ class Model:
 
         The kinds are "missing", an "unseen" category, and a number or date "outside" the range of the training rows.
         """
-        counts, flagged = {}, {j for encoder in self.encoders for j in encoder.flagged}
-        for j, name in enumerate(self.schema.numbers):
-            if j not in flagged:
-                counts[name, "missing"] = int(np.isnan(features.numbers[:, j]).sum())
-        for name, values, (low, high) in zip(self.schema.numbers, features.numbers.T, self.ranges, strict=False):
-            counts[name, "outside"] = int(np.count_nonzero((values < low) | (values > high)))
-        for j, (name, known) in enumerate(self._known_levels.items()):
-            cells = np.bincount(features.codes[:, j] + 1, minlength=len(features.levels[j]) + 1)
-            counts[name, "missing"] = 0 if "" in known else int(cells[0])
-            counts[name, "unseen"] = int(cells[1:][[level not in known for level in features.levels[j]]].sum())
+        counts = self._odd_numbers(features.numbers) | self._odd_levels(features)
         return {key: count for key, count in counts.items() if count}
+
+    def _odd_numbers(self, numbers: Doubles) -> dict[tuple[str, str], int]:
+        """Every prediction pays for this, so only a column that holds something odd is looked at by itself."""
+        lows, highs = self._bounds
+        missing: dict[int, int] = defaultdict(int)
+        outside: dict[int, int] = defaultdict(int)
+        for start in range(0, len(numbers), _CHUNK):
+            block = np.asfortranarray(numbers[start : start + _CHUNK])
+            is_usual = (block >= lows) & (block <= highs)
+            if np.count_nonzero(is_usual) < is_usual.size:
+                for j in np.flatnonzero(~is_usual.all(axis=0)).tolist():
+                    gaps = int(np.count_nonzero(np.isnan(block[:, j])))
+                    missing[j] += gaps
+                    outside[j] += len(block) - int(np.count_nonzero(is_usual[:, j])) - gaps
+        if not missing:
+            return {}
+        names, flagged = self.schema.numbers, {j for encoder in self.encoders for j in encoder.flagged}
+        counts = {(names[j], "missing"): count for j, count in missing.items() if j not in flagged}
+        return counts | {(names[j], "outside"): count for j, count in outside.items()}
+
+    def _odd_levels(self, features: Features) -> dict[tuple[str, str], int]:
+        counts = {}
+        for j, (name, known) in enumerate(self._known_levels.items()):
+            codes, levels = features.codes[:, j], features.levels[j]
+            if "" not in known:
+                counts[name, "missing"] = int(np.count_nonzero(codes == MISSING_CODE))
+            if not known.issuperset(levels):
+                cells = np.bincount(codes + 1, minlength=len(levels) + 1)[1:]
+                counts[name, "unseen"] = int(cells[[level not in known for level in levels]].sum())
+        return counts
+
+    @cached_property
+    def _bounds(self) -> tuple[Doubles, Doubles]:
+        ranges = self.ranges or [(-np.inf, np.inf)] * len(self.schema.numbers)
+        lows, highs = np.array(ranges, np.float64).reshape(-1, 2).T.copy()
+        return lows, highs
 
     def _outputs(self, features: Features, stop: Stop | None) -> Floats:
         rows = [encoder.encode(features) for encoder in self.encoders]

@@ -70,8 +70,8 @@ class Predictor:
     def evaluate(self, table: Source, *, weight: str | None = None, **reading: Any) -> dict[str, Any]:
         """The study's metric and its 95% interval, on a table that has the target. `weight` names a column."""
         assessment, notes = predicting.evaluate(self.model, table, predicting.reading_options(reading), weight)
-        for note in notes:
-            warn(note)
+        if notes:
+            warn(" ".join(notes))
         return {"metric": self.model.head.metric, **assessment.model_dump(), "notes": notes}
 
     def export(self, path: AnyPath, *, force: bool = False) -> None:
@@ -106,8 +106,8 @@ class Predictor:
     def _outputs(self, table: Source, reading: Mapping[str, Any]) -> Floats:
         options = predicting.reading_options(reading) if reading else None
         features = read_features(table, self.model.schema, options, warn)
-        for note in predicting.describe_surprises(self.model.surprises(features)):
-            warn(note)
+        if surprises := self.model.surprises(features):
+            warn(" ".join(predicting.describe_surprises(surprises)))
         return self.model.outputs(features, workers=self.workers)
 
 

@@ -74,3 +74,10 @@ def test_a_sparse_matrix_is_read_and_every_column_is_used():
     regressor = BPSearchRegressor(**QUICK).fit(csr_array(counted), X[:, 0])
     assert regressor.predictor_.columns == ["column_1", "column_2", "column_3"]
     assert np.array_equal(regressor.predict(csr_array(counted)), regressor.predict(counted))
+
+
+def test_a_row_outside_the_training_range_is_a_warning():
+    regressor = BPSearchRegressor(**QUICK).fit(X, X[:, 0])
+    with pytest.warns(bpsearch.DataWarning, match="column_2: 1 cell is outside the range") as caught:
+        regressor.predict([[0, 0], [0, 50]])
+    assert caught[0].filename == __file__

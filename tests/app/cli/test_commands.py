@@ -246,6 +246,7 @@ def test_the_summary_gives_each_pick_beside_the_baselines(finished, capsys):
     assert "always 007" in lines["baseline"]
     top_linear = next(trial for trial in finished[1].leaderboard(state="complete") if not trial["units"])
     assert lines["linear"].split()[5:8] == "{trial}) {n_parameters} {score_mean:.4f}".format(**top_linear).split()
+    assert text.split()[0] == "Study"
     assert "optimistic" in text and "for 007 on the test rows: precision" in text and "bpsearch export" in text
 
 

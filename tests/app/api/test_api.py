@@ -4,6 +4,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import optuna
@@ -187,3 +188,16 @@ def test_the_examples_in_the_docs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert len(run_examples("python.md")["leaders"]) == 3
     assert (tmp_path / "churn.onnx").exists()
+
+
+def test_cells_unlike_those_of_training_are_a_warning(study):
+    model, towns = bpsearch.load(study), samples.columns()["town"]
+    usual = {"a": 0.0, "b": None, "colour": "red", "town": max(towns, key=towns.count)}
+    with warnings.catch_warnings(action="error"):
+        model.predict(usual)
+    expected = "a: 1 cell is missing.* b: 2 cells are outside the range.* colour: 1 cell is of a category"
+    rows = [usual | {"a": None, "b": 101.0}, usual | {"b": -1.0, "colour": "pink"}]
+    for call in model.predict, model.predict_proba, lambda rows: model.evaluate([row | {"y": "no"} for row in rows]):
+        with pytest.warns(bpsearch.DataWarning, match=expected) as caught:
+            call(rows)
+        assert caught[0].filename == __file__
