@@ -60,17 +60,15 @@ class Body:
 
     def _interruptions(self, sheet: Sheet, kept: NDArray[np.bool_]) -> list[int]:
         """The comments and repeats of the header. Few rows are read whole."""
-        header, field = self._layout.header, self._layout.fields[0]
+        header, field, separator = self._layout.header, self._layout.fields[0], self._layout.separator
         suspects = sheet.where(0, "#")
         if suspects.any():
             suspects &= sheet.where(0, r"#+(\s|$)") | (sheet.widths != self._width) | ~sheet.filled(1)
         if len(header) > field + 1 and header[field]:
             suspects |= sheet.where(field, rf"\s*{re.escape(header[field])}\s*$")
         rows = np.flatnonzero(suspects & kept)
-        cells = sheet.rows(rows)
-        return [
-            int(row) for row, each in zip(rows, cells, strict=True) if each == header or is_comment(each, self._width)
-        ]
+        found = zip(rows.tolist(), sheet.rows(rows), strict=True)
+        return [row for row, cells in found if cells == header or is_comment(cells, self._width, separator)]
 
     def _footer_line(self, sheet: Sheet, rows: NDArray[np.intp]) -> float:
         """A footer is unlike the rows, and starts after an empty line or with a lone text."""

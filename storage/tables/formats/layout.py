@@ -1,11 +1,13 @@
 """Finds the table in a sheet of cells, from a text file or a workbook alike: its header, columns and first row."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, repeat, takewhile
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bpsearch.model.errors import InputError
 from bpsearch.storage.tables import limits
@@ -18,6 +20,9 @@ from bpsearch.storage.tables.options import ReadOptions
 
 TOP_ROWS = 100
 """The header is looked for in this many rows, not counting comments."""
+_TOP_CELLS = 100_000
+Rows: TypeAlias = dict[int, list[str]]
+"""Cells, by their line."""
 
 
 @dataclass(frozen=True)
@@ -52,95 +57,122 @@ class Layout:
 
 def find_layout(file: str, sheet: Sheet, expected: Expected, options: ReadOptions, separator: str | None) -> Layout:
     wanted = sheet.filled_rows & ~options.skips(sheet.lines) & (sheet.lines >= (options.header_line or 0))
-    chosen = np.flatnonzero(wanted)
-    chosen = chosen[np.cumsum(~sheet.where(0, "#")[chosen]) <= TOP_ROWS][: 20 * TOP_ROWS]
-    rows = dict(zip(sheet.lines[chosen].tolist(), sheet.rows(chosen), strict=True))
+    rows = _first_rows(sheet, np.flatnonzero(wanted))
     if options.header_line and options.header_line not in rows:
         raise InputError(f"{file} has no header on line {options.header_line}.", "data.header_line")
-    if not (rows := {line: cells for line, cells in rows.items() if any(cells)}):
-        raise InputError(f"{file} is empty.")
-    limits.check_columns(file, max(map(extent, rows.values())))
-    width = _commonest([len(cells) for cells in rows.values() if cells[0][:1] != "#"] or map(len, rows.values()))
-    plain = {line: cells for line, cells in rows.items() if not is_comment(cells, width)} or rows
-    unmarked = {line: cells[cells[0] == "#" and len(cells) > width :] for line, cells in rows.items()}
-    comments = {line: cells for line, cells in unmarked.items() if line not in plain and len(cells) == width}
-    start, named = _find_start(plain, comments, expected, options, separator in ALIGNED)
+    limits.check_columns(file, max(map(extent, rows.values()), default=0))
+    top = _Top(rows, separator)
+    start, named = top.start(expected, options)
 
-    header = unmarked[start] if named else []
-    body = {line: cells for line, cells in plain.items() if line >= start + named}
+    header = top.rows[start] if named else []
+    body = {line: cells for line, cells in top.plain.items() if line >= start + named}
     habits, names = Habits(list(body.values()), options.missing), list(header)
     if named and not options.header_line and (last := _last_heading(body, habits)):
         seconds = chain(next(iter(body.values())), repeat(""))
         names = [name or second for name, second in zip(names, seconds, strict=False)]
         body = {line: cells for line, cells in body.items() if line > last}
-    first_line = next(iter(body), max(rows) + 1)
     if not named:
-        names = numbered_names(_width(list(body.values()), expected))
+        names = numbered_names(_width(list(body.values()) or [rows[start]], expected))
     elif _has_row_names(header, list(body.values())):
         names.insert(0, "")
+
+    first_line = next(iter(body), max(rows) + 1)
     in_body = wanted & (sheet.lines >= first_line)
     fields = [at for at, name in enumerate(names) if name or (sheet.filled(at) & in_body).any()] or [0]
     names = [names[at] or default for at, default in zip(fields, numbered_names(len(fields)), strict=True)]
-    return Layout(file, header, start * named, names, fields, first_line, habits, separator)
+    return Layout(file, header, start if named else 0, names, fields, first_line, habits, separator)
+
+
+def _first_rows(sheet: Sheet, chosen: NDArray[np.intp]) -> Rows:
+    n_rows = np.clip(_TOP_CELLS // len(sheet.columns), TOP_ROWS // 5, TOP_ROWS)
+    n_plain_so_far = np.cumsum(~sheet.where(0, "#")[chosen])
+    chosen = chosen[n_plain_so_far <= n_rows][: 20 * n_rows]
+    rows = zip(sheet.lines[chosen].tolist(), sheet.rows(chosen), strict=True)
+    return {line: cells for line, cells in rows if any(cells)}
+
+
+class _Top:
+    """A file's first rows, among which the table starts."""
+
+    def __init__(self, rows: Rows, separator: str | None) -> None:
+        self._aligned = separator in ALIGNED
+        unmarked = [cells for cells in rows.values() if not cells[0].startswith("#")]
+        typed = self._typed = _commonest(map(len, unmarked or rows.values()))
+        self.plain = {line: cells for line, cells in rows.items() if not is_comment(cells, typed, separator)} or rows
+        self.rows = {line: cells[1:] if cells[0] == "#" and cells[typed:] else cells for line, cells in rows.items()}
+        self._comments = [line for line, cells in self.rows.items() if line not in self.plain and len(cells) == typed]
+        """Those that are as wide as the table, and so may be its header."""
+        self._filled = _commonest(map(n_filled, self.plain.values()))
+        self._width = _commonest(map(extent, self.plain.values()))
+
+    def start(self, expected: Expected, options: ReadOptions) -> tuple[int, bool]:
+        """The table's first line, and whether it is a header."""
+        if options.header_line:
+            return options.header_line, options.header is not False
+        lines = [line for line, cells in self.plain.items() if not self._is_title(cells)] or list(self.plain)
+        if options.header is False:
+            return lines[0], False
+        if line := self._named(expected) or self._commented(lines[0]) or self._full(lines, expected, options):
+            return line, True
+        start = next((line for line in lines if not self._is_padded_title(self.rows[line])), lines[0])
+        return start, self._heads(start)
+
+    def _named(self, expected: Expected) -> int | None:
+        """The line with the most expected names. A title may hold one too, so a heading that fits is preferred."""
+        matches = {line: expected.matches(self.rows[line]) for line in (*self.plain, *self._comments)}
+        if not (most := max(matches.values())):
+            return None
+        first, *others = (line for line in matches if matches[line] == most)
+        headings = [first, *(line for line in others if self._heads(line, likely=True))]
+        return min(headings, key=lambda line: self._misfit(self.rows[line], n_filled))
+
+    def _commented(self, first: int) -> int | None:
+        comment = max((line for line in self._comments if line < first), default=None)
+        return comment if comment and not self._heads(first) and self._heads(comment, likely=True) else None
+
+    def _full(self, lines: list[int], expected: Expected, options: ReadOptions) -> int | None:
+        """Of the headings among the first full lines, the one that fits best."""
+        full = [line for line in lines if self._is_full(self.rows[line])]
+        if not full or not (options.header or self._heads(full[0], expected.header_likely and full[0] == lines[0])):
+            return None
+        headings = [full[0], *takewhile(self._heads, full[1:10])]
+        return min(headings, key=lambda line: self._misfit(self.rows[line], len))
+
+    def _heads(self, line: int, likely: bool = False) -> bool:
+        return _is_heading(self.rows[line], [cells for at, cells in self.plain.items() if at > line], likely)
+
+    def _misfit(self, cells: list[str], count: Callable[[list[str]], int]) -> int:
+        return max(self._width - count(cells), extent(cells) - self._typed, 0)
+
+    def _is_full(self, cells: list[str]) -> bool:
+        """Row names need no name of their own."""
+        lacks_corner = self._filled > 2 and (not cells[0] or len(cells) < self._width)
+        return n_filled(cells) + lacks_corner >= self._filled
+
+    def _is_title(self, cells: list[str]) -> bool:
+        n_lacking = self._width - len(cells)
+        if self._aligned and n_lacking not in (0, 1):
+            return 2 * sum(map(is_number, cells)) <= len(cells)
+        return n_lacking > 0 and 2 * n_filled(cells) <= self._width + (n_lacking > 1)
+
+    def _is_padded_title(self, cells: list[str]) -> bool:
+        return self._filled > 2 and n_filled(cells) == 1 and cells[0][:1].isalpha()
 
 
 def _commonest(counts: Iterable[int]) -> int:
     return max(Counter(counts).items(), key=lambda item: item[::-1])[0]
 
 
-def _last_heading(body: dict[int, list[str]], habits: Habits) -> int | None:
+def _last_heading(body: Rows, habits: Habits) -> int | None:
     """The line of the last further heading above the first ordinary row."""
     last = None
     for line, cells in list(body.items())[:-1]:
+        _, n_foreign = habits.judge(cells)
         if habits.is_second_heading(cells):
             last = line
-        elif not habits.judge(cells)[1]:
+        elif not n_foreign:
             break
     return last
-
-
-def _find_start(
-    plain: dict[int, list[str]], comments: dict[int, list[str]], expected: Expected, options: ReadOptions, aligned: bool
-) -> tuple[int, bool]:
-    """The table's first line, and whether it is a header. `comments` has those that are as wide as the table."""
-    if options.header_line:
-        return options.header_line, options.header is not False
-    rows = plain | comments
-    usual, width, typed = (_commonest(map(measure, plain.values())) for measure in (n_filled, extent, len))
-
-    def heads(line: int, likely: bool) -> bool:
-        return _is_heading(rows[line], [cells for at, cells in plain.items() if at > line], likely)
-
-    def misfit(line: int) -> int:
-        return max(width - n_filled(rows[line]), extent(rows[line]) - typed, 0)
-
-    def is_title(cells: list[str]) -> bool:
-        if aligned and len(cells) not in (width - 1, width):
-            return 2 * sum(map(is_number, cells)) <= len(cells)
-        return len(cells) < width and 2 * n_filled(cells) <= width + (len(cells) < width - 1 or width < 3)
-
-    def lacks_corner(cells: list[str]) -> bool:
-        return usual > 2 and (not cells[0] or len(cells) < width)
-
-    matches = {line: expected.matches(cells) for line, cells in rows.items()}
-    if options.header is not False and (most := max(matches.values())):
-        # A title may hold a name too, so a heading that fits the table better is preferred.
-        first, *others = (line for line in rows if matches[line] == most)
-        return min([first, *(line for line in others if heads(line, likely=True))], key=misfit), True
-    lines = [line for line, cells in plain.items() if not is_title(cells)] or list(plain)
-    if options.header is False:
-        return lines[0], False
-    comment = max((line for line in comments if line < lines[0]), default=0)
-    if comment and not heads(lines[0], likely=False) and heads(comment, likely=True):
-        return comment, True
-    # Titles padded with separators look like sparse data, so they are skipped only on the way to a header.
-    full = [line for line in lines if n_filled(rows[line]) >= usual - lacks_corner(rows[line])]
-    if full and (options.header or heads(full[0], expected.header_likely and full[0] == lines[0])):
-        headings = [full[0], *takewhile(lambda line: heads(line, likely=False), full[1:10])]
-        return min(headings, key=lambda line: len(rows[line]) < width or extent(rows[line]) > typed), True
-    lone_words = {line for line in lines if usual > 2 and n_filled(rows[line]) == 1 and rows[line][0][:1].isalpha()}
-    start = next((line for line in lines if line not in lone_words), lines[0])
-    return start, heads(start, likely=False)
 
 
 def _is_heading(cells: list[str], below: list[list[str]], likely: bool) -> bool:

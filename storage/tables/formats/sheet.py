@@ -112,9 +112,9 @@ def n_filled(cells: Iterable[str]) -> int:
     return sum(map(bool, cells))
 
 
-def is_comment(cells: Sequence[str], width: int) -> bool:
+def is_comment(cells: Sequence[str], width: int, separator: str | None) -> bool:
     """A line that starts with `#`, unless it passes for a row, as one that starts with a colour's code does."""
     if not cells[0].startswith("#") or cells[0] in MISSING_WORDS:
         return False
-    prose = re.match(r"#+(\s|$)", cells[0]) and (cells[0] == "#" or not any(map(is_number, cells)))
+    prose = re.match(r"#+(\s|$)", cells[0]) and (separator in ALIGNED or not any(map(is_number, cells)))
     return bool(prose) or not extent(cells) <= width <= len(cells) or n_filled(cells) == 1 < width
