@@ -72,9 +72,9 @@ def evaluate(
 def audited_rows(settings: Settings, study: Study, pick: str | None) -> Iterator[Columns]:
     """A study's test rows as they were typed, with a pick's predictions."""
     from bpsearch.search.identity import check_same
-    from bpsearch.search.preparation import Preparation
+    from bpsearch.search.preparation import prepare
 
-    prepared, model = Preparation(settings), study.model(pick)
+    prepared, model = prepare(settings, study), study.model(pick)
     check_same(study.name, study.identity, prepared.identity)
     test, start = prepared.dataset.test, 0
     if not len(test):

@@ -21,6 +21,7 @@ def identify(settings: Settings, dataset: Dataset, problem: Problem, space: Spac
     """By study key, with inferred values filled in. Paths, the budget and the workers are no part of it."""
     data, search, schema = settings.data, settings.search, problem.table
     positive = problem.head.positive
+    n_wild = sum(map(len, problem.division.wild_rows.values()))
     identity = {
         "seed": settings.seed,
         "recipe": settings.recipe,
@@ -32,6 +33,7 @@ def identify(settings: Settings, dataset: Dataset, problem: Problem, space: Spac
         "data.test": f"{problem.sizes['test']:,} rows",
         **{f"data.{key}": fingerprint for key, fingerprint in dataset.fingerprints.items()},
         "data.split": problem.split,
+        **({"outliers left out": n_wild} if n_wild else {}),
         "data.positive": None if positive is None else schema.labels[positive],
         **{f"data.{key}": getattr(data, key) for key in ("split_seed", "weight", "class_weight")},
         "search.metric": problem.head.metric,

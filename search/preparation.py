@@ -1,20 +1,45 @@
 """A study that has been read and checked, with nothing trained or written yet."""
 
+from contextlib import suppress
 from typing import Any
 
+from bpsearch.model.errors import InputError
 from bpsearch.search.data.dataset import Dataset
 from bpsearch.search.data.problem import settle_problem
 from bpsearch.search.identity import identify
+from bpsearch.search.pinning import pinned, pinned_division
 from bpsearch.search.settings.keys import Settings
 from bpsearch.search.space.space import Space
+from bpsearch.storage.database.results import Results, Study
 from bpsearch.storage.machine import usable_cores
 
 
 class Preparation:
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings, stored: Study | None = None) -> None:
+        """What `settings` leave unstated follows the `stored` study if there is one, and else today's defaults."""
+        self.stated = settings
+        self.settings = pinned(settings, stored) if stored else settings
         self.workers = settings.search.workers or usable_cores()
-        self.dataset = Dataset(settings)
-        self.problem = settle_problem(settings, self.dataset)
-        self.space = Space(settings, self.problem.head, self.problem.sizes["train"])
-        self.identity: dict[str, Any] = identify(settings, self.dataset, self.problem, self.space)
+        self.dataset = Dataset(self.settings, pinned_division(settings, stored) if stored else None)
+        self.problem = settle_problem(self.settings, self.dataset)
+        self.space = Space(self.settings, self.problem.head, self.problem.sizes["train"])
+        self.identity: dict[str, Any] = identify(self.settings, self.dataset, self.problem, self.space)
+        if stored and stored.identity == self.identity:
+            self.problem = stored.problem  # With the head that scored its trials, and the notes that explain it.
+
+
+def prepare(settings: Settings, stored: Study | None) -> Preparation:
+    """A table that no longer suits the stored study is read afresh, so that its identity shows what has changed."""
+    if stored:
+        with suppress(InputError):
+            return Preparation(settings, stored)
+    return Preparation(settings)
+
+
+def stored_study(settings: Settings) -> Study | None:
+    """The study that these settings would go on with. One that has no complete trial has nothing to keep."""
+    with suppress(InputError), Results(settings.database) as results:
+        study = results.study(settings.name)
+        if study.picks():
+            return study
+    return None

@@ -15,7 +15,7 @@ from bpsearch.search.memory import check_memory
 from bpsearch.search.picks.finishing import Finisher
 from bpsearch.search.picks.picker import Picker
 from bpsearch.search.picks.refitting import Refitter
-from bpsearch.search.preparation import Preparation
+from bpsearch.search.preparation import Preparation, prepare, stored_study
 from bpsearch.search.running.budget import Budget
 from bpsearch.search.running.executors import Executor, Threads
 from bpsearch.search.running.interrupts import deferred_interrupts, stop_after
@@ -41,7 +41,7 @@ def run_study(settings: Settings, observer: Observer, *, restart: bool = False, 
 
     On KeyboardInterrupt, the study is left ready to export or resume, and the interrupt is raised again.
     """
-    study = Preparation(settings)
+    study = prepare(settings, None if restart else stored_study(settings))
     check_memory(study)
     observer.prepared(study.problem)
     head, dataset = study.problem.head, study.dataset
@@ -96,7 +96,7 @@ def _start_or_resume(
         "identity": study.identity,
         "versions": versions,
         "problem": study.problem.model_dump(),
-        "settings": describe_settings(study.settings, study.space),
+        "settings": describe_settings(study.stated, study.space),
     }
     return StudyWriter(database, create_study(database, name, **row))
 
@@ -107,7 +107,7 @@ class _Run:
     def __init__(self, study: Preparation, writer: StudyWriter, jobs: JobRunner, observer: Observer) -> None:
         dataset, head, settings = study.dataset, study.problem.head, study.settings
         self._search, self._writer, self._observer = settings.search, writer, observer
-        self._described = describe_settings(settings, study.space)
+        self._described = describe_settings(study.stated, study.space)
         picker = Picker(study.problem.table, head, dataset.validation, settings.search.tolerance)
         refitter = Refitter(dataset, head, settings.search.refit, settings.search.max_parameters, study.workers)
         self._finisher = Finisher(dataset, picker, refitter)

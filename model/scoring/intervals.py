@@ -16,6 +16,7 @@ _RESAMPLES = 200
 _MAX_CELLS = 10_000
 _MIN_CLUSTERS = 100
 _Z = 1.959964
+_COMPARING = metrics.balanced_accuracy, metrics.f1, metrics.roc_auc, metrics.average_precision, metrics.r2
 
 
 class Assessment(Record):
@@ -28,20 +29,38 @@ class Assessment(Record):
     precision: float | None = None
     recall: float | None = None
     roc_auc: float | None = None
+    reason: str | None = None
+    """Why the rows cannot give the score, as in "they hold only one class"."""
 
 
 def assess(metric: Metric, outcome: Outcome, clusters: NDArray[Any] | None = None) -> Assessment:
     """Rows with the same `clusters` value, such as one patient's, do not count as independent evidence."""
-    figures = {"score": metric.measure(outcome)}
+    reason = why_undefined(metric, outcome)
+    figures = {"score": math.nan if reason else metric.measure(outcome)}
     if math.isfinite(figures["score"]):
         figures["low"], figures["high"] = _interval(metric, outcome, figures["score"], clusters)
     extras = {} if outcome.positive is None else two_class_figures(outcome)
-    return Assessment(rows=len(outcome.actual), **_defined(figures), **extras)
+    return Assessment(rows=len(outcome.actual), reason=reason, **_defined(figures), **extras)
+
+
+def why_undefined(metric: Metric, outcome: Outcome) -> str | None:
+    """Some metrics compare rows that differ, and any figure that they give for rows all alike is a convention."""
+    actual = outcome.actual[outcome.weights > 0]
+    if metric.measure not in _COMPARING or not (actual == actual[:1]).all():
+        return None
+    return "they all have the same target" if metric.measure is metrics.r2 else "they hold only one class"
 
 
 def two_class_figures(outcome: Outcome) -> dict[str, float | None]:
-    measures = metrics.precision, metrics.recall, metrics.roc_auc
-    return _defined({measure.__name__: measure(outcome) for measure in measures})
+    """Precision needs a row that is predicted to be positive, and recall a row that is."""
+    counts = outcome.weights > 0
+    has_alarms, has_positives = (outcome.positive in side[counts] for side in (outcome.predicted, outcome.actual))
+    figures = {
+        "precision": metrics.precision(outcome) if has_alarms else math.nan,
+        "recall": metrics.recall(outcome) if has_positives else math.nan,
+        "roc_auc": metrics.roc_auc(outcome),
+    }
+    return _defined(figures)
 
 
 def _defined(figures: dict[str, float]) -> dict[str, float | None]:

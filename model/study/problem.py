@@ -1,10 +1,25 @@
 """How a study's data was read and split, and what it aims for."""
 
-from typing import Any
+from typing import Any, Literal
+
+from pydantic import Field
 
 from bpsearch.model.heads import Head
 from bpsearch.model.inputs.schema import Schema
 from bpsearch.model.record import Record
+
+
+class Division(Record):
+    """The choices by which the rows were divided, whether the user stated them or they were inferred."""
+
+    group: str | None = None
+    """The column whose rows stay on one side."""
+    order: str | None = None
+    """The column of times, by which the latest rows are held out."""
+    validation: float | Literal["folds"] | None = None
+    """As the key of that name would state it. None for a file."""
+    wild_rows: dict[str, tuple[int, ...]] = Field(default_factory=dict)
+    """The rows that are left out for their targets, by the study key of their table."""
 
 
 class Problem(Record):
@@ -15,11 +30,14 @@ class Problem(Record):
     reasons: dict[str, str]
     """Why each ignored column is ignored."""
     split: str
+    division: Division
     sizes: dict[str, int]
     """Rows for train, validation and test. With folds, those of the first."""
     folds: int
     """1 for a plain split."""
     notes: tuple[str, ...]
+    omissions: tuple[str, ...] = ()
+    """The sentences on rows and columns that are left out unasked."""
     warnings: tuple[str, ...]
     sorted_by_target: bool = False
     """Whether the training rows come in long runs of one target, which misleads training that does not shuffle."""

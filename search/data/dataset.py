@@ -6,77 +6,150 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bpsearch.model.arrays import Indices
+from bpsearch.model.arrays import Doubles, Indices
 from bpsearch.model.inputs.features import Features
-from bpsearch.search.data.duplicates import Hashes, copied_rows, fingerprint, row_hashes
+from bpsearch.model.phrases import counted
+from bpsearch.model.study.problem import Division
+from bpsearch.search.data.columns import with_group
+from bpsearch.search.data.dividing import choose_splitter, explain_group, explain_order, infer_division, timeline
 from bpsearch.search.data.folds import choose_validation
 from bpsearch.search.data.parts import Part
-from bpsearch.search.data.splits import OrderedSplitter, RandomSplitter, Splitter, hold_out
-from bpsearch.search.data.time_order import dates_in, refuse_earlier_files, sorting_date
-from bpsearch.search.settings.keys import Settings
-from bpsearch.storage.tables import read_like, read_table
+from bpsearch.search.data.pitfalls.duplicates import Hashes, fingerprint, row_hashes
+from bpsearch.search.data.pitfalls.outliers import describe_wild, wild_rows
+from bpsearch.search.data.splits import RandomSplitter, hold_out
+from bpsearch.search.data.validation import Fold
+from bpsearch.search.settings.keys import DataSettings, Settings
+from bpsearch.storage.tables import Table, read_like, read_table
 
 _TIME_BLOCKS = 25
 
 
 class Dataset:
-    def __init__(self, settings: Settings) -> None:
-        data = self._data = settings.data
-        extra = {key: name for key in ("group", "order_by", "weight") if (name := getattr(data, key))}
-        self.table = read_table(data.train, data.target, data, extra)
-        files = {key: source for key in ("validation", "test") if _is_table(source := getattr(data, key))}
-        self.tables = {"train": self.table}
-        """By the study key that names each."""
-        self.tables |= {key: read_like(source, self.table.schema, data, extra) for key, source in files.items()}
-        self.notes = list(dict.fromkeys(note for table in self.tables.values() for note in table.notes))
-        self.hashes = {key: row_hashes(table) for key, table in self.tables.items()}
+    def __init__(self, settings: Settings, earlier: Division | None = None) -> None:
+        """With the division of an `earlier` run, the rows are divided as they were then, and nothing is inferred."""
+        data = settings.data
+        self.tables, self.hashes, division = _read(data, earlier)  # By the study key that names each table.
         self.fingerprints = {key: fingerprint(table, self.hashes[key]) for key, table in self.tables.items()}
-        self._splitter = self._choose_splitter()
-        self.description = self._splitter.description
+        self.notes = list(dict.fromkeys(note for table in self.tables.values() for note in table.notes))
+        self.omissions = list(dict.fromkeys(note for table in self.tables.values() for note in table.omissions))
+        """The sentences on rows and columns that are left out unasked."""
+        self._explain(division, data)
 
+        self.timeline = timeline(division, self.tables, data)
+        splitter = choose_splitter(self.table, self.hashes["train"], division.group, self.timeline, data.split_seed)
+        self._copies = splitter.groups if isinstance(splitter, RandomSplitter) else None
+        self.description = splitter.description
         whole = Part(self.table, np.arange(len(self.table)))
-        rest, self.test = hold_out(self._splitter, whole, "test", self.tables.get("test", data.test))
+        rest, self.test = hold_out(splitter, whole, "test", self.tables.get("test", data.test or 0.0))
         if self.is_ordered and self.table.schema.labels:
             self._forget_classes_not_in(rest.rows)
         self.seen = Part(self.table, rest.rows)
-        """The training file's rows that are not test rows."""
-        self.validation = choose_validation(settings, self.seen, self._splitter, self.tables.get("validation"))
+        """The training file's rows that a final model may learn from."""
+        self._note_rows_on_neither_side(division)
+        self.validation = choose_validation(settings, self.seen, splitter, self.tables.get("validation"))
+
+        wild = earlier.wild_rows if earlier else {} if data.keep_outliers else self._find_wild_rows()
+        self._leave_out(wild)
+        self.division = division.model_copy(update={"validation": self.validation.scheme, "wild_rows": wild})
+
+    @property
+    def table(self) -> Table:
+        return self.tables["train"]
 
     @property
     def is_ordered(self) -> bool:
-        return isinstance(self._splitter, OrderedSplitter)
+        return self.timeline is not None
 
     @property
     def holds_back_latest_rows(self) -> bool:
         """Whether validation takes the latest of the training file's rows."""
         return self.is_ordered and "validation" not in self.tables
 
+    @property
+    def known(self) -> dict[str, Part]:
+        """The training and validation rows, by the study key of their table."""
+        held = self.validation.folds[0].validation
+        return {"train": self.seen} | ({} if held.table is self.table else {"validation": held})
+
+    def key_of(self, part: Part) -> str:
+        return next(key for key, table in self.tables.items() if table is part.table)
+
+    def times_of(self, part: Part) -> Doubles | None:
+        """None if the split is not ordered, or the part is a file that does not give its times."""
+        times = self.timeline.times.get(self.key_of(part)) if self.timeline else None
+        return None if times is None else times[part.rows]
+
     def hashes_of(self, part: Part) -> Hashes:
-        return next(self.hashes[key] for key, table in self.tables.items() if table is part.table)[part.rows]
+        return self.hashes[self.key_of(part)][part.rows]
 
     def all_but_test(self) -> Part:
         """The training and validation rows together."""
-        table, other = self.table, self.validation.folds[0].validation.table
-        if other is table:
+        if not (held := self.known.get("validation")):
             return self.seen
+        table, other = self.table, held.table
         joined = replace(
             table,
             features=Features.join([table.features, other.features]),
             targets=np.concatenate([table.targets, other.targets]),
             extra={key: np.concatenate([table.extra[key], values]) for key, values in other.extra.items()},
         )
-        return Part(joined, np.concatenate([self.seen.rows, len(table.targets) + np.arange(len(other.targets))]))
+        return Part(joined, np.concatenate([self.seen.rows, len(table) + held.rows]))
 
     def test_clusters(self) -> NDArray[Any] | None:
-        """Marks test rows that are alike for a reason that the model cannot see: a group, copying, or their time."""
-        if "group" in self.test.table.extra:
-            return self.test.table.extra["group"][self.test.rows]
-        if self.test.table is not self.table:
-            return None
-        if isinstance(self._splitter, OrderedSplitter):
-            ranks = np.argsort(np.argsort(self._splitter.times[self.test.rows], kind="stable"))
+        """Marks test rows that are alike for a reason that the model cannot see: a group, their time, or copying."""
+        test = self.test
+        if "group" in test.table.extra:
+            return test.table.extra["group"][test.rows]
+        if self.is_ordered:
+            times = self.times_of(test)
+            ranks = np.argsort(np.argsort(test.rows if times is None else times, kind="stable"))
             return ranks * _TIME_BLOCKS // len(ranks)
-        return None if self._splitter.groups is None else self._splitter.groups[self.test.rows]
+        return self._copies[test.rows] if self._copies is not None and test.table is self.table else None
+
+    def _omit(self, note: str) -> None:
+        self.notes.append(note)
+        self.omissions.append(note)
+
+    def _explain(self, division: Division, data: DataSettings) -> None:
+        """Notes each choice that the user did not make."""
+        if division.group and not data.group:
+            self._omit(explain_group(division.group))
+        holds_rows_out = "validation" not in self.tables or ("test" not in self.tables and data.test)
+        if division.order and not data.order_by and not data.split and holds_rows_out:
+            self.notes.append(explain_order(division.order, self.table))
+
+    def _note_rows_on_neither_side(self, division: Division) -> None:
+        n_test = len(self.test) if self.test.table is self.table else 0
+        if count := len(self.table) - len(self.seen) - n_test:
+            self._omit(
+                f"Left out {counted(count, 'row')}, so that the test rows are later than all others and share no "
+                f"{division.group} with them."
+            )
+
+    def _find_wild_rows(self) -> dict[str, tuple[int, ...]]:
+        """The test rows have no say in this, and are never left out, which would flatter the score."""
+        found = dict(zip(self.known, wild_rows([*self.known.values()]), strict=True))
+        wild = {key: tuple(rows.tolist()) for key, rows in found.items() if len(rows)}
+        usual = [part.without(wild.get(key, ())) for key, part in self.known.items()]
+        self.notes += [
+            f"The test score will be ruled by {describe_wild(self.test.table, row, usual[0])}. "
+            "If that is a slip, correct it."
+            for row in wild_rows([*usual, self.test])[-1]
+        ]
+        return wild
+
+    def _leave_out(self, wild: dict[str, tuple[int, ...]]) -> None:
+        def tame(part: Part) -> Part:
+            return part.without(wild.get(self.key_of(part), ()))
+
+        self.seen = tame(self.seen)
+        self.validation = replace(self.validation, folds=[Fold(*map(tame, fold)) for fold in self.validation.folds])
+        for key, rows in wild.items():
+            for row in rows:
+                self._omit(
+                    f"Left out {describe_wild(self.tables[key], row, self.seen)}. "
+                    "If that is a slip, correct it. If it is true, set keep_outliers = true."
+                )
 
     def _forget_classes_not_in(self, rows: Indices) -> None:
         """A class that first appears among the test rows must not shape the network. It counts as unknown."""
@@ -89,37 +162,25 @@ class Dataset:
         self.notes.append(f"Only the test rows have {late}, which no model can then predict.")
         schema = schema.model_copy(update={"labels": tuple(schema.labels[k] for k in kept)})
         self.tables = {key: replace(t, schema=schema, targets=positions[t.targets]) for key, t in self.tables.items()}
-        self.table = self.tables["train"]
-        self.test = Part(self.table, self.test.rows)
+        self.test = Part(self.tables.get("test", self.table), self.test.rows)
 
-    def _choose_splitter(self) -> Splitter:
-        data, table = self._data, self.table
-        if data.order_by:
-            times = {key: each.extra["order_by"] for key, each in self.tables.items()}
-            refuse_earlier_files(times, data.order_by, 'remove order_by and set split = "random"')
-            return OrderedSplitter(table.extra["order_by"], f"ordered by {data.order_by}")
-        splits_it = "validation" not in self.tables or ("test" not in self.tables and data.test)
-        if data.split != "random" and not data.group and (date := sorting_date(table, data)):
-            held = {
-                key: dates_in(t, getattr(data, key), data, date[0]) for key, t in self.tables.items() if t is not table
-            }
-            refuse_earlier_files({"train": date[1], **held}, date[0], 'set split = "random"')
-            if splits_it and not data.split:
-                self.notes.append(
-                    f"The rows are sorted by {date[0]}, so validation and test rows are the latest ones. "
-                    'If the model will not be used to forecast, set split = "random".'
-                )
-            return OrderedSplitter(date[1], f"ordered by {date[0]}")
-        if data.split == "ordered":
-            return OrderedSplitter(np.arange(len(table.targets), dtype=float), "in the file's order")
-        stratified = table.schema.task == "classification"
-        classes = table.targets if stratified else np.zeros(len(table.targets), int)
-        groups = table.extra["group"] if data.group else copied_rows(table, self.hashes["train"])
-        together = f"by {data.group}" if data.group else groups is not None and "with copies of a row on one side"
-        traits = ("random", stratified and "stratified", together)
-        description = ", ".join(trait for trait in traits if trait)
-        units = f"values of {data.group}" if data.group else "rows of each class" if stratified else "rows"
-        return RandomSplitter(classes, groups, np.random.default_rng(data.split_seed), description, units)
+
+def _read(data: DataSettings, earlier: Division | None) -> tuple[dict[str, Table], dict[str, Hashes], Division]:
+    """The tables, the hashes of their rows, and the group and order to follow, on which the inputs depend."""
+    extra = {key: name for key in ("group", "order_by", "weight") if (name := getattr(data, key))}
+    table = read_table(data.train, data.target, data, extra)
+    hashes = row_hashes(table)
+    division = earlier or infer_division(table, hashes, data)
+    inferred_group = None if data.group else division.group
+    if inferred_group:
+        table = with_group(table, inferred_group)
+        hashes = row_hashes(table)
+    files = {key: source for key in ("validation", "test") if _is_table(source := getattr(data, key))}
+    others = {key: read_like(source, table.schema, data, extra) for key, source in files.items()}
+    if inferred_group:
+        others = {key: with_group(other, inferred_group) for key, other in others.items()}
+    other_hashes = {key: row_hashes(other) for key, other in others.items()}
+    return {"train": table} | others, {"train": hashes} | other_hashes, division
 
 
 def _is_table(split: Any) -> bool:

@@ -26,8 +26,9 @@ def choose_validation(settings: Settings, seen: Part, splitter: Splitter, table:
         )
         wanted = FOLDS if folds else min(VALIDATION_FRACTION, MAX_VALIDATION_ROWS / len(seen))
     if isinstance(wanted, str):
-        return Validation(_folds(seen, splitter, count))
-    return Validation([Fold(*hold_out(splitter, seen, "validation", wanted))])
+        return Validation(_folds(seen, splitter, count), "folds")
+    fold = Fold(*hold_out(splitter, seen, "validation", wanted))
+    return Validation([fold], None if isinstance(wanted, Table) else wanted)
 
 
 def _folds(seen: Part, splitter: Splitter, count: int) -> list[Fold]:

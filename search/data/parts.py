@@ -1,5 +1,6 @@
 """Some rows of a table."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,6 +19,9 @@ class Part:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def without(self, rows: Sequence[int]) -> "Part":
+        return Part(self.table, self.rows[~np.isin(self.rows, rows)]) if len(rows) else self
 
     @property
     def features(self) -> Features:

@@ -10,8 +10,8 @@ from bpsearch.model.errors import InputError
 from bpsearch.model.heads import Aims, Head, settle_head
 from bpsearch.model.study.problem import Problem
 from bpsearch.search.data.dataset import Dataset
-from bpsearch.search.data.leaks import find_leaks
 from bpsearch.search.data.overlap import count_repeats, refuse_overlapping_files
+from bpsearch.search.data.pitfalls.leaks import find_leaks
 from bpsearch.search.settings.keys import Settings
 
 TREND_SHARE = 0.1
@@ -30,10 +30,12 @@ def settle_problem(settings: Settings, dataset: Dataset) -> Problem:
         missing=table.missing,
         reasons=table.reasons,
         split=dataset.description,
+        division=dataset.division,
         sizes={"train": len(train), "validation": len(validation), "test": len(dataset.test)},
         folds=len(dataset.validation.folds),
         sorted_by_target=_comes_in_runs(train.truth.targets),
         notes=(*dataset.notes, *count_repeats(dataset), *_absent_classes(dataset)),
+        omissions=tuple(dataset.omissions),
         warnings=tuple(find_leaks(table.schema, table.features.take(seen), table.targets[seen])),
     )
 

@@ -11,6 +11,8 @@ from bpsearch.model.errors import InputError
 from bpsearch.search.data.parts import Part
 from bpsearch.storage.tables import Table
 
+_BANDS = 200
+
 
 @dataclass(frozen=True)
 class RandomSplitter:
@@ -71,6 +73,42 @@ class OrderedSplitter:
         later = len(rows) - np.cumsum(counts)[:-1]
         held = self.times[rows] > times[np.abs(later - fraction * len(rows)).argmin()]
         return rows[~held], rows[held]
+
+
+@dataclass(frozen=True, kw_only=True)
+class OrderedGroupSplitter(OrderedSplitter):
+    """Holds out the latest rows of the latest groups, and keeps the earlier rows of the others.
+
+    The remaining rows would join the two sides, by their group or by their time, and so go to neither.
+    """
+
+    groups: NDArray[Any]
+    rng: np.random.Generator
+
+    def hold_out(self, rows: Indices, fraction: float) -> tuple[Indices, Indices]:
+        times = self.times[rows]
+        groups = np.unique(self.groups[rows], return_inverse=True)[1]
+        mean_times = np.bincount(groups, times) / np.bincount(groups)
+        turns = np.argsort(np.lexsort((self.rng.random(len(mean_times)), mean_times)))
+        group_band, time_band = _bands(turns[groups]), _bands(times)
+
+        # Each cell stands for cutting after that band of groups and that band of time.
+        counts = np.zeros((_BANDS, _BANDS))
+        np.add.at(counts, (group_band, time_band), 1)
+        n_rest = counts.cumsum(axis=0).cumsum(axis=1)
+        n_held = len(rows) - n_rest[-1:, :] - n_rest[:, -1:] + n_rest
+        size_served = np.minimum(n_held / fraction, n_rest / (1 - fraction))
+        if not size_served.any():
+            return rows, rows[:0]
+        best = np.lexsort(((n_rest + n_held).ravel(), size_served.ravel()))[-1]
+        last_group, last_time = np.unravel_index(best, counts.shape)
+        is_rest = (group_band <= last_group) & (time_band <= last_time)
+        return rows[is_rest], rows[(group_band > last_group) & (time_band > last_time)]
+
+
+def _bands(values: NDArray[Any]) -> Indices:
+    """Sorts values into bands of about equal size, with equal values in one band."""
+    return np.searchsorted(np.sort(values), values) * _BANDS // len(values)
 
 
 Splitter = RandomSplitter | OrderedSplitter

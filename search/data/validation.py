@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,8 @@ class Validation:
     """A trial's networks take the folds in turn. A *team* of one for each fold covers every validation row once."""
 
     folds: Sequence[Fold]
+    scheme: float | Literal["folds"] | None = None
+    """The value of the key `validation` that gives these folds. None for a file."""
 
     @property
     def team_size(self) -> int:

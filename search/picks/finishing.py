@@ -43,7 +43,7 @@ class Finisher:
             picks = self._refitter.refit(picks, trials, stop)
         outcomes = {pick.name: self._examiner.outcome(pick, stop) for pick in picks}
         figures: dict[str, dict[str, Any]] = {name: self._examiner.figures(each) for name, each in outcomes.items()}
-        findings: dict[str, Any] = {"baseline": self._examiner.baseline()}
+        findings = self._examiner.findings()
         if linear:
             trial = trials[min(picks.pop().sources)[0]]
             about = {"trial": trial.number, "n_parameters": trial.n_parameters, "validation": trial.score}

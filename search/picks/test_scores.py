@@ -1,16 +1,20 @@
-"""The picks' one look at the test rows, and the baseline that they are held against."""
+"""The picks' one look at the test rows, and the baselines that they are held against."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from bpsearch.model.arrays import Floats
 from bpsearch.model.heads import Head
-from bpsearch.model.scoring.intervals import assess, two_class_figures
+from bpsearch.model.scoring.intervals import assess, two_class_figures, why_undefined
 from bpsearch.model.scoring.metrics import Outcome
 from bpsearch.model.stop import Stop
 from bpsearch.model.study.pick import Pick
 from bpsearch.search.data.dataset import Dataset
+from bpsearch.search.data.parts import Part
+from bpsearch.search.picks.naive_forecast import Stretch, best_rule
 
 
 @dataclass(frozen=True)
@@ -33,12 +37,56 @@ class Examiner:
         scores = {"test": found.score, "test_low": found.low, "test_high": found.high}
         return scores | found.model_dump(include={"precision", "recall", "roc_auc"})
 
-    def baseline(self) -> dict[str, Any]:
-        """The score of the best answer that ignores the inputs."""
+    def findings(self) -> dict[str, Any]:
+        """What a study records beside the picks' scores."""
+        return {"baseline": self._baseline(), "naive": self._naive_forecast(), "why_no_test_score": self._obstacle()}
+
+    def _obstacle(self) -> str | None:
+        """Why the test rows give no score, whatever the model."""
+        test = self.dataset.test
+        head, answer, _ = self.head.baseline(self.dataset.seen.truth)
+        outcome = head.outcome(_repeated(answer, test), test.truth)
+        return why_undefined(head.definition, outcome) if len(test) else None
+
+    def _baseline(self) -> dict[str, Any]:
+        """The best answer that ignores the inputs. Like a trial's networks, it is fitted anew for each fold."""
         head, answer, text = self.head.baseline(self.dataset.seen.truth)
-        baseline: dict[str, Any] = {"prediction": text}
-        for name, truth in {"validation": self.dataset.validation.truth, "test": self.dataset.test.truth}.items():
-            n = len(truth.targets)
-            score = head.score(np.broadcast_to(answer, (n, len(answer))), truth) if n else np.nan
-            baseline[name] = score if np.isfinite(score) else None
-        return baseline
+        by_fold = [
+            _repeated(self.head.baseline(training.truth)[1], held) for training, held in self.dataset.validation.folds
+        ]
+        return {"prediction": text} | self._scores(head, np.concatenate(by_fold), _repeated(answer, self.dataset.test))
+
+    def _naive_forecast(self) -> dict[str, Any] | None:
+        """For amounts, after an ordered split. The validation rows choose the rule."""
+        dataset, head = self.dataset, self.head
+        if head.classifies or not dataset.is_ordered:
+            return None
+        training, held, test = map(self._stretch, (*dataset.validation.folds[0], dataset.test))
+        if training is None or held is None:
+            return None
+
+        def badness(outputs: Floats, part: Part) -> float:
+            return float(np.nan_to_num(head.sign * head.score(outputs, part.truth), nan=np.inf))
+
+        rule = best_rule(training, held, dataset.division.order, badness)
+        known = [stretch for part in dataset.known.values() if (stretch := self._stretch(part))]
+        on_test = rule.forecast(known, test) if test else None
+        return {"prediction": rule.describe()} | self._scores(head, rule.forecast([training], held), on_test)
+
+    def _stretch(self, part: Part) -> Stretch | None:
+        times = self.dataset.times_of(part)
+        if times is None or not len(part):
+            return None
+        return Stretch(part, times, part.truth.targets.reshape(len(part), -1))
+
+    def _scores(self, head: Head, on_validation: Floats, on_test: Floats | None) -> dict[str, float | None]:
+        """Of outputs that no network gave, worked out just as the picks' scores are."""
+        scores = {"validation": self.dataset.validation.score(head, on_validation), "test": math.nan}
+        if on_test is not None and len(on_test):
+            outcome = head.outcome(on_test, self.dataset.test.truth)
+            scores["test"] = math.nan if why_undefined(head.definition, outcome) else head.definition.measure(outcome)
+        return {name: score if math.isfinite(score) else None for name, score in scores.items()}
+
+
+def _repeated(answer: Floats, part: Part) -> Floats:
+    return np.broadcast_to(answer, (len(part), len(answer)))

@@ -47,6 +47,12 @@ def _split(value: Any) -> Any:
     return value
 
 
+def _group(value: Any) -> Any:
+    if not (value is None or value is False or isinstance(value, str)):
+        raise ValueError("expected a column's name, or false")
+    return value
+
+
 def _label(value: Any) -> Any:
     return str(value) if isinstance(value, int | float) else value
 
@@ -65,9 +71,11 @@ class DataSettings(ReadOptions):
     test: Split = 0.15
     split_seed: Seed = 0
     split: Literal["random", "ordered"] | None = None
-    group: str | None = None
+    group: Annotated[str | Literal[False] | None, BeforeValidator(_group)] = None
+    """False keeps an id from being taken for a group."""
     order_by: str | None = None
     weight: str | None = None
+    keep_outliers: StrictBool = False
     class_weight: Literal["balanced"] | None = None
     positive: Annotated[str | None, BeforeValidator(_label)] = None
 
@@ -78,8 +86,6 @@ class DataSettings(ReadOptions):
             raise ValueError("validation must be above 0, since the search compares networks on validation rows")
         if ordered and self.split == "random":
             raise ValueError('order_by and split = "random" contradict each other; remove one')
-        if ordered and self.group:
-            raise ValueError("a split can follow a group or an order, not both; remove one")
         return self
 
 

@@ -20,7 +20,7 @@ from bpsearch.storage.database.stored_models import NetworkReader
 from bpsearch.storage.exports.model_file import model_to_bytes
 
 _TRIAL_FIELDS = ("state", "seed", "proposal", "n_parameters", "winner", "work", "elapsed", "reason")
-_BASELINES = ("baseline", "linear")
+_BASELINES = ("baseline", "naive", "linear", "why_no_test_score")
 """Every other finding describes the pick `best`."""
 
 

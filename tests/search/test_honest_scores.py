@@ -143,5 +143,5 @@ def test_ten_rows_are_enough(study_of, task):
 
 def test_a_huge_target_among_the_validation_rows_fails_no_trial(study_of, tmp_path):
     write_csv(tmp_path / "other.csv", columns("regression", n=4, seed=1) | {"y": [1e99, 50, 51, 52]})
-    study, _ = study_of(columns("regression"), data={"validation": "other.csv"})
+    study, _ = study_of(columns("regression"), data={"validation": "other.csv", "keep_outliers": True})
     assert study.picks()["best"]["validation"] == pytest.approx(5e98)

@@ -1,22 +1,10 @@
 import numpy as np
 import pytest
-from samples import columns, write_csv
+from samples import columns
 
 from bpsearch.model.errors import InputError
-from bpsearch.search.preparation import Preparation
-from bpsearch.search.settings.loading import load_settings
 
 DAYS = (np.datetime64("2020-01-01") + np.arange(240) // 3).astype(str).tolist()
-
-
-@pytest.fixture
-def prepare(tmp_path):
-    def prepare(train, networks=4, seed=0, **data):
-        data = {"train": train, "target": "y", "validation": 0.25, "test": 0.2} | data
-        files = {key: write_csv(tmp_path / f"{key}.csv", table) for key, table in data.items() if type(table) is dict}
-        return Preparation(load_settings({"seed": seed, "data": data | files, "search": {"networks": networks}}))
-
-    return prepare
 
 
 def parts(study, fold=0):
@@ -81,14 +69,6 @@ def test_ordered_splits_hold_out_later_dates(prepare, days, data):
     assert (study.problem.split, len(validation), len(test)) == ("ordered by day", 48, 48)
     assert train[-1] < validation[0] and validation[-1] < test[0]
     assert any('split = "random"' in note for note in study.problem.notes) == (not data)
-
-
-@pytest.mark.parametrize(("name", "first"), [("Date", 44_197), ("saleDate", 20_210_101), ("timestamp", 1_600_000_000)])
-@pytest.mark.parametrize("ignored", [False, True])
-def test_dates_saved_as_numbers_order_the_split(prepare, name, first, ignored):
-    numbers = first + np.arange(240) // 10
-    study = prepare(columns() | {"update": numbers % 100, name: numbers}, ignore=[name] * ignored)
-    assert study.problem.split == f"ordered by {name}"
 
 
 def test_a_date_orders_the_split_though_it_is_ignored_or_has_few_values(prepare):

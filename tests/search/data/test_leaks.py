@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bpsearch.search.data.leaks import find_leaks
+from bpsearch.search.data.pitfalls.leaks import find_leaks
 from bpsearch.storage.tables import ReadOptions, read_table
 
 rng = np.random.default_rng(0)

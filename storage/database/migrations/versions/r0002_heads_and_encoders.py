@@ -15,6 +15,7 @@ _DEFAULTS = {"test": 0.15, "split_seed": 0, "networks": 5, "sampler": "tpe", "wi
 
 def upgrade() -> None:
     _give_problems_heads()
+    _give_problems_divisions()
     _name_encoders()
     _record_stated_keys()
     op.execute("ALTER TABLE bp_picks RENAME COLUMN refit TO model")
@@ -26,6 +27,22 @@ def _give_problems_heads() -> None:
     studies = sa.table("bp_studies", sa.column("study_id"), sa.column("problem", sa.JSON))
     for study_id, problem in op.get_bind().execute(studies.select()).all():
         problem["head"] = head_from_format_1(problem.pop("objective"), problem["table"])
+        op.get_bind().execute(studies.update().filter_by(study_id=study_id).values(problem=problem))
+
+
+def _give_problems_divisions() -> None:
+    """The first format had a group only where one was stated, and by default validated on a fifth of the rows."""
+    studies = sa.table(
+        "bp_studies", sa.column("study_id"), sa.column("settings", sa.JSON), sa.column("problem", sa.JSON)
+    )
+    for study_id, settings, problem in op.get_bind().execute(studies.select()).all():
+        split, sizes, stated = problem["split"], problem["sizes"], settings["data"]["validation"]
+        fraction = stated or min(0.2, 30_000 / (sizes["train"] + sizes["validation"]))
+        problem["division"] = {
+            "group": settings["data"]["group"],
+            "order": split.removeprefix("ordered by ") if split.startswith("ordered by ") else None,
+            "validation": "folds" if problem["folds"] > 1 else None if isinstance(fraction, str) else fraction,
+        }
         op.get_bind().execute(studies.update().filter_by(study_id=study_id).values(problem=problem))
 
 
