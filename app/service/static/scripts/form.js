@@ -56,9 +56,11 @@ function offerColumns(preview) {
 
 /** Takes up a key that a message suggested, in the control that stands for it. */
 function adopt(key, value) {
-  if ([...DATA_MENUS, "metric"].includes(key)) $(key).value = value;
-  else if (isRole(key)) for (const name of [value].flat()) setRole(name, key);
-  else appendLine($("keys"), key, value);
+  const menu = [...DATA_MENUS, "metric"].includes(key) ? $(key) : null;
+  const isOffered = menu && [...menu.options].some((option) => option.value === value);
+  if (menu) menu.value = isOffered ? value : "";
+  if (isRole(key)) [value].flat().forEach((name) => setRole(name, key));
+  else if (!isOffered) appendLine($("keys"), key, value);
   check();
 }
 
