@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from bpsearch.model.record import Record
 
@@ -80,6 +80,15 @@ class Hyperparameters(Record):
     @property
     def log_link(self) -> bool:
         return self.loss in DEVIANCES
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_shapes(cls, values: Any) -> Any:
+        return {name: values[name] for name in values if name != "shapes"} if isinstance(values, dict) else values
+
+    def as_space(self) -> dict[str, Any]:
+        """As JSON that a study takes for its `[space]`, where a list of `units` alone would offer choices."""
+        return self.model_dump(mode="json") | {"shapes": [list(self.units)]}
 
     @property
     def encoding(self) -> Encoding:

@@ -50,7 +50,7 @@ def _plain(value: Any) -> Any:
 
 def _validate(stated: Mapping[str, Any], folder: Path, prefix: str) -> Settings:
     try:
-        settings = Settings.model_validate(stated)
+        settings = Settings.model_validate(_without_repeated_units(stated))
     except ValidationError as error:
         # A misspelt key also shows as a missing one, and the spelling is the better clue.
         details = sorted(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden")
@@ -60,6 +60,14 @@ def _validate(stated: Mapping[str, Any], folder: Path, prefix: str) -> Settings:
         raise InputError("\n".join(prefix + problem for problem in problems.values()), next(iter(problems))) from None
     data = settings.data.model_copy(update=dict(_paths(settings.data, folder, prefix)))
     return settings.model_copy(update={"data": data, "database": locate(settings.database, folder)})
+
+
+def _without_repeated_units(stated: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A trial's `params` give its layers both as `units` and as the one choice of `shapes`."""
+    space = stated.get("space")
+    if isinstance(space, Mapping) and "units" in space and space.get("shapes") == [space["units"]]:
+        return {**stated, "space": {key: value for key, value in space.items() if key != "units"}}
+    return stated
 
 
 def _paths(data: DataSettings, folder: Path, prefix: str) -> Iterator[tuple[str, Path]]:

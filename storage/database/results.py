@@ -132,7 +132,7 @@ class Study:
                 raise InputError(f"{key}: expected one of {', '.join(valid)}, got {value!r}.")
         picks, sign = defaultdict(list), self.problem.head.sign
         with self._reading() as connection:
-            rows = _rows(connection, sa.select(*_TRIAL_COLUMNS).filter_by(**self._own).order_by("trial"))
+            rows = _trials(connection, self._own)
             members = sa.select(*schema.members.c["trial", "pick"]).filter_by(**self._own).distinct().order_by("pick")
             for trial, pick in connection.execute(members):
                 picks[trial].append(pick)
@@ -149,10 +149,10 @@ class Study:
         return [row for row in rows if max_parameters is None or row["n_parameters"] <= max_parameters]
 
     def trial(self, number: int) -> Row:
-        """A trial, with its `networks`."""
+        """A trial, with its `networks`. Its `params`, given as a study's `space`, train that configuration again."""
         own = self._own | {"trial": max(-1, min(index(number), 2**31 - 1))}  # SQLite takes NumPy's integers for bytes.
         with self._reading() as connection:
-            rows = _rows(connection, sa.select(*_TRIAL_COLUMNS).filter_by(**own))
+            rows = _trials(connection, own)
             if not rows:
                 raise InputError(f"Study {self.name!r} has no trial {number}. `bpsearch leaderboard` lists its trials.")
             columns = schema.networks.c["seed", "fold", "score", "loss", "epochs", "kept_epoch", "seconds"]
@@ -225,6 +225,14 @@ class Study:
         select = sa.select(*(c for c in p.c if c.name not in ("study_id", "model"))).filter_by(**self._own)
         select = select.add_columns(count.label("n_networks"), p.c.model.is_not(None).label("refit"))
         return {row.pop("pick"): row for row in _rows(connection, select.order_by(p.c.pick))}
+
+
+def _trials(connection: sa.Connection, keys: Row) -> list[Row]:
+    """Each one's `params` has every setting, even those that are newer than the trial, so that none is left open."""
+    from bpsearch.model.network.hyperparameters import Hyperparameters
+
+    rows = _rows(connection, sa.select(*_TRIAL_COLUMNS).filter_by(**keys).order_by("trial"))
+    return [row | {"params": Hyperparameters.model_validate(row["params"]).as_space()} for row in rows]
 
 
 def _rows(connection: sa.Connection, select: sa.Executable) -> list[Row]:

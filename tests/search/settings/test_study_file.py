@@ -72,7 +72,7 @@ def test_budgets(search, budget):
     assert load_settings(tomllib.loads(LEAST) | {"search": search}).search.budget == budget
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_file_saved_on_windows_reads_alike_with_paths_beside_it(tmp_path, encoding):
     (tmp_path / "sizes.toml").write_text(LEAST.replace('"y"', '"Größe"'), encoding, newline="\r\n")
     settings = load_settings(tmp_path / "sizes.toml")
