@@ -51,7 +51,7 @@ def predict(source, schema, arrays, compiler=("gcc", "-std=c99")):
     label = "model_label(position)" if schema.labels else '""'
     driver.write_text(f"#define CATEGORY(column, text) {category}\n#define LABEL(position) {label}\n{_DRIVER}")
     run(*compiler, *WARNINGS, source, driver, "-o", program)
-    rows = zip(*(arrays[name] for name in (*schema.numbers, *schema.coded)), strict=True)
+    rows = zip(*(arrays[name] for name in (*schema.names("numeric", "date", "exposure"), *schema.coded)), strict=True)
     lines = run(program, input="".join(f"{cell}\n" for row in rows for cell in row)).split("\n")[:-1]
     outputs, results, labels = zip(*(line.split("\t") for line in lines), strict=True)
     return np.array([row.split() for row in outputs], float), np.array(results, int), list(labels)

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from bpsearch.model.model import Model
 from bpsearch.model.record import Record
-from bpsearch.storage.exports.c.encoding import Columns
-from bpsearch.storage.exports.c.heads import FORMS, OUTPUTS
+from bpsearch.storage.exports.c import intervals
+from bpsearch.storage.exports.c.columns import Columns
+from bpsearch.storage.exports.c.heads import OUTPUTS, decide, decode
 from bpsearch.storage.exports.c.network import Forward
 from bpsearch.storage.exports.c.program import CannotMirror, Program
 from bpsearch.storage.exports.c.weights import fits_eight_bits
@@ -14,11 +15,10 @@ MAX_PARAMETERS = 20_000_000
 """Their source is 300 MB."""
 
 _MIRRORED = {
-    "Architecture": "n_numbers embedded bins levels input_scale units activation block n_outputs loss classifies",
-    "Encoder": "numbers squash flagged cycles categories target ranges",
-    "TargetScale": "centre scale low high",
-    "Classes": "task metric labels positive threshold class_weights class_factors",
-    "Values": "task metric clip clocks power support searched_losses",
+    "Architecture": "n_numbers embedded bins levels embedding_width input_scale units activation block "
+    "n_outputs loss classifies",
+    "Encoder": "numbers squash flagged cycles pairs crosses categories target ranges",
+    "TargetScale": "centre scale low high link trends",
 }
 """The fields that this package takes into account. A model that sets any other is refused, and not written wrongly."""
 
@@ -33,21 +33,18 @@ def convert(model: Model) -> Converted:
     if model.n_parameters > MAX_PARAMETERS:
         cause = f"{model.n_parameters:,} parameters are more than a compiler can take"
         raise CannotMirror(cause, "Make a smaller one with bpsearch shrink.")
-    scales = [scale for encoder in model.encoders for scale in encoder.target]
-    for part in (model.head, *model.encoders, *scales, *(member.network.architecture for member in model.members)):
-        _check_mirrored(part)
-    head, form = model.head, FORMS[type(model.head)]
-    p = Program(eight_bits=all(fits_eight_bits(member.network) for member in model.members))
+    head, schema = model.head, model.schema
+    models = [model, model.spread.noise] if model.spread and model.level else [model]
+    p = Program(eight_bits=all(fits_eight_bits(member.network) for each in models for member in each.members))
     p.begin("predict")
-    columns = Columns(p, model.schema, model.encoders)
-    for i, member in enumerate(model.members):
-        p.paragraph(f"Network {i + 1} of {len(model.members)}." if len(model.members) > 1 else None)
-        raw = Forward(p, columns, member).write()
-        form.decode(p, head, member, raw)
-        p.call("add_share" if i else "set_share", OUTPUTS, raw, float(member.weight), head.n_outputs)
+    columns = Columns(p, schema, [encoder for each in models for encoder in each.encoders])
+    _average(p, columns, model, OUTPUTS)
+    n_amounts = head.n_outputs + _intervals(p, columns, model)
     p.paragraph()
-    form.decide(p, head)
-    if model.schema.coded:
+    if schema.exposure:
+        p.call("set_share", OUTPUTS, OUTPUTS, columns.number(schema.exposure), n_amounts)
+    decide(p, head)
+    if schema.coded:
         p.begin("category")
         columns.find_category()
     if head.labels:
@@ -56,7 +53,29 @@ def convert(model: Model) -> Converted:
     return Converted(p, columns)
 
 
+def _average(p: Program, columns: Columns, model: Model, total: str) -> None:
+    for i, member in enumerate(model.members):
+        for part in (member.network.architecture, member.encoder, *member.encoder.target):
+            _check_mirrored(part)
+        p.paragraph(f"Network {i + 1} of {len(model.members)}, for {total}." if len(model.members) > 1 else None)
+        y = Forward(p, columns, member).write()
+        decode(p, columns, model.head, member, y)
+        p.call("add_share" if i else "set_share", total, y, float(member.weight), model.head.n_outputs)
+
+
+def _intervals(p: Program, columns: Columns, model: Model) -> int:
+    """Returns how many outputs they add."""
+    if not (model.spread and model.level):
+        return 0
+    (noise, tails), n = model.spread, model.head.n_outputs
+    p.paragraph("The intervals. Further networks predict the size of the error.")
+    numbers, sizes = intervals.noise_inputs(p, columns, model), p.buffer("sizes", n)
+    _average(p, columns.with_numbers(noise.schema, numbers), noise, sizes)
+    intervals.widen(p, model.ranges, numbers, sizes, n)
+    intervals.ends(p, tails, sizes, model.level)
+    return 2 * n
+
+
 def _check_mirrored(part: Record) -> None:
-    mirrored = set(_MIRRORED.get(type(part).__name__, "").split())
-    if others := part.model_dump(exclude=mirrored, exclude_defaults=True):
+    if others := part.model_dump(exclude=set(_MIRRORED[type(part).__name__].split()), exclude_defaults=True):
         raise CannotMirror(f"C has no form for its {', '.join(others)}", "Export it to .onnx instead.")

@@ -1,18 +1,18 @@
-"""The encoder in C: from the caller's arrays to scaled numbers and levels. Mirrors `model.inputs.encoder`."""
+"""An encoder's numbers in C. Mirrors `model.inputs.encoder` and `model.inputs.derived`."""
 
-from collections import defaultdict
+from collections.abc import Callable, Sequence
 from itertools import compress
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bpsearch.model.inputs.encoder import FAR, Encoder, Levels, NumberScale
-from bpsearch.model.inputs.schema import Schema
+from bpsearch.model.inputs.derived.crosses import Cross
+from bpsearch.model.inputs.derived.pairs import OPERATIONS, Pair
+from bpsearch.model.inputs.encoder import FAR, Encoder, NumberScale
+from bpsearch.storage.exports.c.columns import Columns
 from bpsearch.storage.exports.c.program import CannotMirror, Program
-from bpsearch.storage.tables.cells import MISSING_WORDS, Markers, category
-
-MISSING, UNKNOWN = -1, -2
-"""Numbers for a category."""
+from bpsearch.storage.exports.c.text import quoted
 
 _COARSEST = 0.01  # The gap between neighbouring floats, as a share of a column's spread.
 _NEGLIGIBLE = 1e-6  # Of a scaled number.
@@ -25,80 +25,35 @@ def suits_float(number: NumberScale) -> bool:
     return is_in_range and float(np.spacing(np.float32(size))) * number.scale <= _COARSEST
 
 
-class Columns:
-    """The caller's `numbers` and `categories`, which all encoders share. Notes which of them are read."""
+class Numbers:
+    """Each kind of number has a method, which writes some of that kind to `x`."""
 
-    def __init__(self, p: Program, schema: Schema, encoders: list[Encoder]) -> None:
-        if texts := schema.names("text"):
-            remedy = "Export it to .onnx, or leave that column out with data.ignore."
-            raise CannotMirror(f"column {texts[0]!r} is free text, which it reads as words", remedy)
-        self._p, self.schema, self._encoders = p, schema, encoders
-        self._numbers = self._unmarked()
-        self.used: set[str] = set()
-        self.known: dict[int, list[str]] = defaultdict(list)
-        """For each categorical column that is read, the names that its numbers stand for."""
+    def __init__(self, p: Program, columns: Columns, encoder: Encoder) -> None:
+        self._p, self._columns, self._encoder = p, columns, encoder
 
-    def encode_numbers(self, encoder: Encoder, wanted: NDArray[np.bool_], buffer: str) -> None:
-        """Writes the `wanted` ones among the encoder's numbers, one after another."""
-        p, (scaled, flags, waves) = self._p, np.split(wanted, np.cumsum([len(encoder.numbers), len(encoder.flagged)]))
-        if scaled.any():
-            self._scale(encoder, np.flatnonzero(scaled).tolist(), p.buffer(buffer, int(scaled.sum())))
-        start = int(scaled.sum())
-        if flagged := list(compress(encoder.flagged, flags)):
-            x = p.buffer(buffer, len(flagged), start)
-            p.call("flag", x, self._numbers, self._read("flagged", flagged), len(flagged))
-        start += len(flagged)
-        cycles = [(column, period, phase) for column, period in encoder.cycles for phase in (0, 0.25)]
-        if cycles := list(compress(cycles, waves)):
-            dates, periods, phases = zip(*cycles, strict=True)
-            tables = self._read("dates", list(dates)), p.floats("periods", periods), p.floats("phases", phases)
-            p.call("waves", p.buffer(buffer, len(cycles), start), self._numbers, *tables, len(cycles))
+    def write(self, wanted: NDArray[np.bool_], buffer: str) -> None:
+        """The `wanted` ones among the encoder's numbers, one after another."""
+        e, start = self._encoder, 0
+        kinds: list[tuple[Callable[[list[Any], str], None], Sequence[Any]]] = [
+            (self._scaled, range(len(e.numbers))),
+            (self._flags, e.flagged),
+            (self._waves, [(column, period, phase) for column, period in e.cycles for phase in (0, 0.25)]),
+            (self._pairs, e.pairs),
+            *((self._cross, [(cross, values) for values in cross.inputs]) for cross in e.crosses),
+        ]
+        for write, numbers in kinds:
+            chosen, wanted = list(compress(numbers, wanted)), wanted[len(numbers) :]
+            if chosen:
+                write(chosen, self._p.buffer(buffer, len(chosen), start))
+            start += len(chosen)
 
-    def level(self, j: int, levels: Levels) -> tuple[str, str, int]:
-        """The arguments of `level_of`, for a categorical column."""
-        self.used.add(self.schema.coded[j])
-        names = (name for encoder in self._encoders for name in encoder.categories[j].names if name)
-        known = self.known[j] = list(dict.fromkeys(names))
-        codes = [levels.other, *(levels.codes.get(name, levels.other) for name in ("", *known))]
-        return f"categories[{j}]", self._p.integers("levels", codes), len(known)
-
-    def find_category(self) -> None:
-        """The body of the function that gives a text its number."""
-        p, meanings = self._p, {(0, ""): MISSING}
-        if any("" in encoder.categories[j].names for encoder in self._encoders for j in self.known):
-            # Otherwise a missing cell has the effect of an unknown one, and its spellings would not earn their bytes.
-            meanings |= {(0, word): MISSING for word in (*sorted(MISSING_WORDS), *self.schema.missing)}
-        for j, names in self.known.items():
-            for number, name in enumerate(names):
-                spellings = (f"{name}.0", name.lower(), name.upper())
-                meanings |= {(j, text): number for text in (name, *(s for s in spellings if category(s) == name))}
-        texts = p.texts("spellings", [text for _, text in meanings])
-        pairs = p.integers("meanings", [(j, number) for (j, _), number in meanings.items()])
-        p.give("find_category", "column", "text", texts, pairs, len(meanings))
-
-    def _unmarked(self) -> str:
-        """With NaN for the user's own markers of a missing cell, such as -999."""
-        p, markers, n = self._p, Markers(self.schema.missing).numbers, len(self.schema.numbers)
-        if not (markers and n):
-            return "numbers"
-        p.call("unmark", p.buffer("unmarked", n), "numbers", n, p.floats("markers", markers), len(markers))
-        return "unmarked"
-
-    def _read(self, name: str, columns: list[int]) -> str:
-        names = self.schema.numbers
-        self.used.update(names[j] for j in columns)
-        return self._p.integers(name, columns)
-
-    def _scale(self, encoder: Encoder, columns: list[int], x: str) -> None:
+    def _scaled(self, columns: list[int], x: str) -> None:
         """Scaling comes first, so that the other steps work on small numbers. A step with no effect is left out."""
-        p, n, numbers = self._p, len(columns), [encoder.numbers[j] for j in columns]
-        for j in columns:
-            if not suits_float(encoder.numbers[j]):
-                cause = f"a float cannot tell the values of column {self.schema.numbers[j]!r} apart"
-                raise CannotMirror(cause, "Count them from a nearby origin or in another unit, or export to .onnx.")
+        p, n, numbers = self._p, len(columns), [self._encoder.numbers[j] for j in columns]
+        positions = p.integers("columns", self._positions(columns))
         centres, scales = np.array([(number.centre, number.scale) for number in numbers]).T
-        tables = self._read("columns", columns), p.floats("centres", centres), p.floats("scales", scales)
-        p.call("standardise", x, self._numbers, *tables, n)
+        tables = positions, p.floats("centres", centres), p.floats("scales", scales)
+        p.call("standardise", x, self._columns.numbers, *tables, n)
         remainders = (centres.astype(np.float32) - centres) * scales
         if np.abs(remainders).max() > _NEGLIGIBLE:
             p.call("add", x, p.floats("remainders_of_centres", remainders), n)
@@ -108,5 +63,49 @@ class Columns:
         if fills.any():
             p.call("fill_in", x, p.floats("fills", fills), n)
         p.call("limit", x, FAR, n)
-        if encoder.squash:
+        if self._encoder.squash:
             p.call("squash", x, n)
+
+    def _flags(self, columns: list[int], x: str) -> None:
+        flagged = self._p.integers("flagged", self._columns.positions(columns))
+        self._p.call("flag", x, self._columns.numbers, flagged, len(columns))
+
+    def _waves(self, waves: list[tuple[int, float, float]], x: str) -> None:
+        p, (columns, periods, phases) = self._p, zip(*waves, strict=True)
+        dates = p.integers("dates", self._columns.positions(columns))
+        tables = dates, p.floats("periods", periods), p.floats("phases", phases)
+        p.call("waves", x, self._columns.numbers, *tables, len(waves))
+
+    def _pairs(self, pairs: list[Pair], x: str) -> None:
+        p, operations = self._p, list(OPERATIONS)
+        recipes = [
+            (*self._positions([pair.left, pair.right]), operations.index(pair.operation), len(pair.knots))
+            for pair in pairs
+        ]
+        knots = p.floats("knots_of_pairs", [knot for pair in pairs for knot in pair.knots])
+        for pair in pairs:
+            p.note(quoted(pair.name(self._columns.schema.numbers)))
+        p.call("rank_pairs", x, self._columns.numbers, p.integers("pairs", recipes), knots, len(pairs))
+
+    def _cross(self, inputs: list[tuple[Cross, tuple[float, ...]]], x: str) -> None:
+        p, columns, cross = self._p, self._columns, inputs[0][0]
+        p.note(quoted(cross.name(columns.schema.numbers, columns.schema.coded)))
+        cell = p.counter("cell")
+        for factor in cross.factors:
+            if factor.edges:
+                value = f"{columns.numbers}[{self._positions([factor.column])[0]}]"
+                p.call("cross_number", cell, value, p.floats("edges", factor.edges), len(factor.edges))
+            else:
+                level = columns.level(factor.column, self._encoder.categories[factor.column])
+                p.call("cross_category", cell, factor.size, *level)
+        cells = p.table("cells", np.array(cross.cells, np.int64))
+        table = p.floats("cell_inputs", np.transpose([values for _, values in inputs]))
+        p.call("look_up_cell", x, len(inputs), cell, cells, len(cross.cells), table)
+
+    def _positions(self, columns: list[int]) -> list[int]:
+        """Of columns whose values are read."""
+        for j in columns:
+            if not suits_float(self._encoder.numbers[j]):
+                cause = f"a float cannot tell the values of column {self._columns.schema.numbers[j]!r} apart"
+                raise CannotMirror(cause, "Count them from a nearby origin or in another unit, or export to .onnx.")
+        return self._columns.positions(columns)

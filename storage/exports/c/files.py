@@ -9,16 +9,17 @@ from typing import Any, NamedTuple
 import jinja2
 
 from bpsearch.model.errors import InputError
+from bpsearch.model.heads import SeveralLabels
 from bpsearch.model.inputs.schema import TIME_OF_DAY, Column
 from bpsearch.model.model import Model
+from bpsearch.storage.exports.c.columns import MISSING, NUMBER_ROLES, UNKNOWN, Columns
 from bpsearch.storage.exports.c.conversion import convert
-from bpsearch.storage.exports.c.encoding import MISSING, UNKNOWN, Columns
 from bpsearch.storage.exports.c.program import Table
 from bpsearch.storage.exports.c.routines import LANES
 from bpsearch.storage.exports.c.text import distinct_identifiers, identifier, literals, quoted
 
 _FIT_TO_INCLUDE = re.compile(r"[\w .,()+-]+")
-_PER_LINE = {"float": 7, "short": 16, "signed char": 20, "char": 20}
+_PER_LINE = {"float": 7, "long long": 8, "short": 16, "signed char": 20, "char": 20}
 
 
 class Entry(NamedTuple):
@@ -64,10 +65,11 @@ def _origin(model: Model) -> Iterator[str]:
 
 def _inputs(columns: Columns) -> dict[str, list[Entry]]:
     schema = columns.schema
-    constants = dict(zip(schema.inputs, distinct_identifiers(schema.inputs), strict=True))
+    names = schema.names(*NUMBER_ROLES, "categorical")
+    constants = dict(zip(names, distinct_identifiers(names), strict=True))
     described = {column.name: _describe(column, column.name in columns.used) for column in schema.columns}
     return {
-        "numbers": [Entry(constants[name], described[name], []) for name in schema.numbers],
+        "numbers": [Entry(constants[name], described[name], []) for name in schema.names(*NUMBER_ROLES)],
         "categories": [
             Entry(constants[name], described[name], columns.known.get(j, [])) for j, name in enumerate(schema.coded)
         ],
@@ -80,13 +82,29 @@ def _describe(column: Column, is_used: bool) -> str:
         return f"{name}, which is not used"
     if column.role == "date":
         return f"{name}, in seconds since {'midnight' if column.date_format == TIME_OF_DAY else '1970-01-01 UTC'}"
+    if column.role == "exposure":
+        return f"{name}, the exposure, which must be above 0"
     return f"{name}, in {quoted(column.unit)}" if column.unit else name
 
 
 def _outputs(model: Model) -> list[Entry]:
-    names = list(model.head.labels) or model.schema.names("target")
-    constants = distinct_identifiers(names)
-    return [Entry(constant, quoted(name), []) for constant, name in zip(constants, names, strict=True)]
+    names, meanings = zip(*_named_outputs(model), strict=True)
+    return [Entry(constant, about, []) for constant, about in zip(distinct_identifiers(names), meanings, strict=True)]
+
+
+def _named_outputs(model: Model) -> Iterator[tuple[str, str]]:
+    head, targets = model.head, model.schema.targets
+    if head.labels:
+        yield from ((label, f"the probability of {quoted(label)}") for label in head.labels)
+    elif isinstance(head, SeveralLabels):
+        parts = [(name, *map(quoted, (name, *part.labels))) for name, part in zip(targets, head.parts, strict=True)]
+        yield from ((f"probability {name}", f"the probability that {shown} is {yes}") for name, shown, _, yes in parts)
+        yield from ((name, f"the predicted {shown}: 1 for {yes}, 0 for {no}") for name, shown, no, yes in parts)
+    else:
+        yield from ((name, f"the predicted {quoted(name)}") for name in targets)
+        for end in ("low", "high") if model.level else ():
+            about = f"the {end} end of the {model.level} interval"
+            yield from ((f"{end} {name}", f"{about} for {quoted(name)}") for name in targets)
 
 
 def _lines(table: Table) -> Iterator[str]:

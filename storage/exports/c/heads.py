@@ -1,17 +1,49 @@
-"""The heads in C. Mirrors `model.heads`."""
+"""The heads in C. Mirrors `model.heads` and `model.inputs.target_scale`."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+import numpy as np
 
-from bpsearch.model.heads import Classes, Head, Values
+from bpsearch.model.heads import Classes, Head, SeveralLabels, SeveralValues, Values
+from bpsearch.model.inputs.target_scale import TargetScale
 from bpsearch.model.model import Member
+from bpsearch.storage.exports.c.columns import Columns
 from bpsearch.storage.exports.c.program import Program
 
 OUTPUTS = "outputs"
 
 
-def _keep_probabilities(p: Program, head: Classes, member: Member, raw: str) -> None:
-    """A network's outputs are the probabilities already."""
+def decode(p: Program, columns: Columns, head: Head, member: Member, y: str) -> None:
+    """Turns a network's outputs into the user's terms, in place. Probabilities are so already."""
+    if not isinstance(head, Values | SeveralValues):
+        return
+    scales, n = member.encoder.target, head.n_outputs
+    spreads, centres, lows, highs = np.transpose([(each.spread, each.centre, each.low, each.high) for each in scales])
+    p.call("multiply", y, p.floats("target_spreads", spreads), n)
+    p.call("add", y, p.floats("target_centres", centres), n)
+    if head.clip:
+        p.call("clip", y, p.floats("target_lows", lows), p.floats("target_highs", highs), n)
+    for k, scale in enumerate(scales):
+        _follow_link(p, columns, scale, p.buffer(y, 1, k))
+
+
+def _follow_link(p: Program, columns: Columns, scale: TargetScale, value: str) -> None:
+    if trends := scale.trends:
+        positions = p.integers("trending", columns.positions(trend.column for trend in trends))
+        lines = p.floats("trends", [(trend.slope, trend.centre, trend.low, trend.high) for trend in trends])
+        routine = "multiply_by_trend" if scale.link == "log" else "add_trend"
+        p.call(routine, value, columns.numbers, positions, lines, len(trends))
+    if scale.link == "log1p":
+        p.call("undo_log1p", value)
+
+
+def decide(p: Program, head: Head) -> None:
+    """Ends the function, once `outputs` holds the members' average."""
+    if isinstance(head, Classes):
+        _choose_class(p, head)
+        return
+    if isinstance(head, SeveralLabels):
+        thresholds = p.floats("thresholds", [part.threshold or 0 for part in head.parts])
+        p.call("answer_each", f"{OUTPUTS} + {head.n_outputs}", OUTPUTS, thresholds, head.n_outputs)
+    p.give_zero()
 
 
 def _choose_class(p: Program, head: Classes) -> None:
@@ -24,28 +56,3 @@ def _choose_class(p: Program, head: Classes) -> None:
         p.give("largest", "a", n)
     else:
         p.give("largest", OUTPUTS, n)
-
-
-def _decode_value(p: Program, head: Values, member: Member, raw: str) -> None:
-    (target,) = member.encoder.target
-    p.call("multiply", raw, p.floats("target_spread", [target.spread]), 1)
-    p.call("add", raw, p.floats("target_centre", [target.centre]), 1)
-    if head.clip:
-        p.call("clip", raw, p.floats("target_low", [target.low]), p.floats("target_high", [target.high]), 1)
-
-
-def _choose_nothing(p: Program, head: Values) -> None:
-    p.give_zero()
-
-
-class Form(NamedTuple):
-    decode: Callable[..., None]
-    """Turns a member's raw outputs into the user's terms, in place."""
-    decide: Callable[..., None]
-    """Ends the function, once `outputs` holds the members' average."""
-
-
-FORMS: dict[type[Head], Form] = {
-    Classes: Form(_keep_probabilities, _choose_class),
-    Values: Form(_decode_value, _choose_nothing),
-}

@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 
 from bpsearch.model.arrays import Floats
 from bpsearch.model.model import Member
-from bpsearch.storage.exports.c.encoding import Columns
+from bpsearch.model.network.hyperparameters import DEVIANCES
+from bpsearch.storage.exports.c.columns import Columns
+from bpsearch.storage.exports.c.encoding import Numbers
 from bpsearch.storage.exports.c.program import Program
 from bpsearch.storage.exports.c.routines import LANES
 from bpsearch.storage.exports.c.text import quoted
@@ -25,7 +27,7 @@ class Forward:
         self._tables = weight_tables(member.network)
 
     def write(self) -> str:
-        """Returns the buffer of the outputs: probabilities that sum to 1, or standardised values."""
+        """Returns the buffer of the outputs: probabilities, or values on the scale that the network learned."""
         p, a, x, out = self._p, self._a, "a", "b"
         read = self._inputs(x)
         layers = [self._tables[f"layer{depth}"] for depth in range(len(a.units) + 1)]
@@ -34,12 +36,16 @@ class Forward:
             self._hidden(f"layer{depth}", layer, x, out)
             x, out = out, x
         self._dense(f"layer{len(a.units)}", layers[-1], x, [out])
-        if a.classifies and a.loss == "log":
-            p.call("softmax", out, a.n_outputs)
-        elif a.classifies:
-            p.call("sigmoid", out, a.n_outputs)
-            p.call("normalise", out, a.n_outputs)
+        for routine in self._output_units():
+            p.call(routine, out, a.n_outputs)
         return out
+
+    def _output_units(self) -> list[str]:
+        if self._a.classifies:
+            return ["softmax"] if self._a.loss == "log" else ["sigmoid", "normalise"]
+        if self._a.loss in DEVIANCES:
+            return ["exponentiate"]
+        return ["sigmoid"] if self._a.loss == "logistic" else []
 
     def _inputs(self, x: str) -> NDArray[np.bool_]:
         """Writes those of the first layer's inputs that have an effect, and returns which they are."""
@@ -48,7 +54,7 @@ class Forward:
         effective = has_weights | (a.block == "residual")
         numbers = effective[: a.n_numbers]
         numbers[list(a.embedded)] = True
-        self._columns.encode_numbers(self._encoder, numbers, x)
+        Numbers(p, self._columns, self._encoder).write(numbers, x)
         read = [numbers]
         if a.embedded:
             read.append(np.ones(self._embed_numbers(numbers, x), bool))

@@ -15,7 +15,7 @@ from bpsearch.storage.exports.c.text import literals
 Argument = str | int | float
 """A text is a C expression."""
 
-_TYPES = {"float32": "float", "int16": "short", "int8": "signed char", "bytes8": "char"}
+_TYPES = {"float32": "float", "int64": "long long", "int16": "short", "int8": "signed char", "bytes8": "char"}
 _FLOAT_BYTES = 4
 
 
@@ -40,6 +40,7 @@ class Function(NamedTuple):
     lines: list[str]
     buffers: dict[str, int]
     """Its arrays of floats, with their lengths."""
+    counters: set[str]
 
 
 class Program:
@@ -57,7 +58,7 @@ class Program:
 
     def begin(self, function: str) -> None:
         """Further calls go into this function."""
-        self._function = self.functions[function] = Function([], {})
+        self._function = self.functions[function] = Function([], {}, set())
 
     def paragraph(self, title: str | None = None) -> None:
         self._function.lines.append("")
@@ -83,6 +84,11 @@ class Program:
         buffers = self._function.buffers
         buffers[name] = max(buffers.get(name, 1), start + length)
         return f"{name} + {start}" if start else name
+
+    def counter(self, name: str) -> str:
+        """A pointer to a `long long` that starts at 0."""
+        self._function.counters.add(name)
+        return f"&{name}"
 
     def floats(self, name: str, values: ArrayLike) -> str:
         return self.table(name, _single(values))

@@ -1,4 +1,4 @@
-"""What each function of templates/routines.c calls, and the flash that it takes.
+"""What each function in `templates` calls, and the flash that it takes.
 
 The figures bound what GCC makes of it with `-Os`, for x86-64 and for a Cortex-M4 with or without its floating-point
 unit. The tests compile for all three, so a routine that grows past its figure fails them.
@@ -24,40 +24,59 @@ class Routine(NamedTuple):
 
 
 ROUTINES = {
-    # Elementary functions.
-    "exponential": Routine(208),
-    "logistic": Routine(64, ("exponential",)),
+    # elementary.c
+    "exp_minus_one": Routine(196),
+    "exponential": Routine(68, ("exp_minus_one",)),
+    "logistic": Routine(32, ("exponential",)),
+    "hypotenuse": Routine(118),
     "sine": Routine(204),
-    # The encoder.
-    "unmark": Routine(76),
-    "standardise": Routine(58),
+    "round_down": Routine(60),
+    "locate": Routine(118),
     "clip": Routine(64),
-    "fill_in": Routine(40),
-    "limit": Routine(72),
-    "squash": Routine(164),
-    "flag": Routine(60),
-    "waves": Routine(142, ("sine",)),
-    "level_of": Routine(28),
-    # The network.
-    "one_hot": Routine(60, ("level_of",)),
-    "embed_level": Routine(72, ("level_of",)),
-    "embed_numbers": Routine(268),
-    "dense": Routine(236),
-    "relu": Routine(52),
-    "sigmoid": Routine(28, ("logistic",)),
-    "silu": Routine(38, ("logistic",)),
-    "hyperbolic_tangent": Routine(50, ("logistic",)),
     "multiply": Routine(34),
     "maximum": Routine(48),
     "add": Routine(34),
-    "softmax": Routine(82, ("exponential", "normalise")),
-    "normalise": Routine(56),
-    # The head.
     "set_share": Routine(40),
     "add_share": Routine(48),
+    # encoder.c
+    "unmark": Routine(74),
+    "standardise": Routine(58),
+    "fill_in": Routine(40),
+    "limit": Routine(72),
+    "squash": Routine(56, ("hypotenuse",)),
+    "flag": Routine(60),
+    "waves": Routine(142, ("sine",)),
+    "rank_pairs": Routine(206, ("locate",)),
+    "level_of": Routine(28),
+    "cross_number": Routine(84),
+    "cross_category": Routine(54, ("level_of",)),
+    "look_up_cell": Routine(122),
+    # network.c
+    "one_hot": Routine(60, ("level_of",)),
+    "embed_level": Routine(72, ("level_of",)),
+    "embed_numbers": Routine(226, ("locate",)),
+    "dense": Routine(236),
+    "relu": Routine(66),
+    "silu": Routine(96, ("exp_minus_one",)),
+    "sigmoid": Routine(28, ("logistic",)),
+    "hyperbolic_tangent": Routine(50, ("logistic",)),
+    "exponentiate": Routine(28, ("exponential",)),
+    "normalise": Routine(56),
+    "softmax": Routine(82, ("exponential", "normalise")),
+    # head.c
+    "add_trend": Routine(114),
+    "multiply_by_trend": Routine(52, ("add_trend", "exponential")),
+    "undo_log1p": Routine(38, ("exp_minus_one",)),
     "largest": Routine(44),
     "reaches": Routine(26),
-    # The functions for texts.
-    "find_category": Routine(124),
+    "answer_each": Routine(58),
+    "gather": Routine(28),
+    "widen": Routine(188, ("hypotenuse",)),
+    "set_ends": Routine(44),
+    "raise_to_zero": Routine(34),
+    "round_inwards": Routine(42, ("round_down", "round_down")),
+    "enclose": Routine(38),
+    # texts.c
+    "find_category": Routine(118),
     "find_label": Routine(32),
 }

@@ -1,6 +1,7 @@
 import re
 from dataclasses import replace
 from itertools import cycle
+from types import SimpleNamespace
 from typing import get_args
 
 import compiled
@@ -9,11 +10,22 @@ import pytest
 import untrained
 
 from bpsearch.model.errors import InputError
-from bpsearch.model.network.hyperparameters import Activation, Block, Scaling
+from bpsearch.model.heads import Aims, settle_head
+from bpsearch.model.model import Member, Model
+from bpsearch.model.network.hyperparameters import Activation, Block, Hyperparameters, Scaling
+from bpsearch.model.prediction import predict, with_intervals
+from bpsearch.model.stop import Stop
+from bpsearch.model.study.pick import Pick
+from bpsearch.search.data.encoding import training_set
+from bpsearch.search.data.parts import Part
+from bpsearch.search.data.validation import Fold
+from bpsearch.search.picks.spreads import with_spreads
+from bpsearch.storage.exports.c import files
 from bpsearch.storage.exports.c.conversion import convert
+from bpsearch.storage.exports.c.routines import ROUTINES
 from bpsearch.storage.exports.c.weights import in_eight_bits
 from bpsearch.storage.exports.formats import export_model
-from bpsearch.storage.tables import read_features
+from bpsearch.storage.tables import ReadOptions, read_features, read_table
 
 SANITIZED = ("gcc", "-std=c99", "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all")
 CPP = ("g++", "-std=c++11", "-x", "c++")
@@ -99,6 +111,59 @@ def test_each_head_agrees_whatever_kinds_of_input_it_lacks(agreed, task, rule, n
     agreed(untrained.model(only(untrained.table(task), *names), head=rule, units=(5,), init_range=2.0))
 
 
+@pytest.mark.parametrize(("head", "loss"), untrained.LINKS)
+def test_trends_and_links_agree(agreed, head, loss):
+    model = untrained.model(untrained.trending(), head=head, loss=loss, units=(5,))
+    assert model.encoders[0].target[0].trends
+    agreed(model)
+
+
+def test_derived_inputs_agree(agreed):
+    model = untrained.model(untrained.interacting(), derived="both", units=(5,), embedding="piecewise")
+    assert model.encoders[0].derived == "both"
+    rows = untrained.interacting(seed=1)
+    rows["a"][:3], rows["b"][1:4], rows["size"][5], rows["town"][6:8] = [None, 0, 1], [0, 0, None], None, [None, "new"]
+    agreed(model, {name: rows[name] for name in model.schema.inputs}, SANITIZED)
+
+
+def several(columns, aims=(), **reading):
+    """An untrained model of the targets u and v, with the rows that it was fitted to."""
+    table = read_table(columns, ["u", "v"], ReadOptions(**reading))
+    part = Part(table, np.arange(len(table)))
+    head = settle_head(table.schema, Aims(**dict(aims)), part.truth)
+    params = Hyperparameters(units=(5,), loss=head.default_loss, init_range=0.8)
+    data = training_set(part, head, params.encoding)
+    member = Member(data.initialise(params, np.random.default_rng(0)), data.encoder, 1)
+    return Model(table.schema, head, (member,)), part
+
+
+def test_several_targets_with_an_exposure_and_intervals_agree(source):
+    rng = np.random.default_rng(0)
+    sample = untrained.table()
+    columns = {"years": rng.uniform(0.5, 2, 240).round(2).tolist(), "a": sample["a"], "colour": sample["colour"]}
+    targets = {"u": rng.poisson(0.4, 240), "v": rng.gamma(9, 2, 240)}
+    model, part = several(columns | targets, {"has_exposure": True}, exposure="years")
+    pick = Pick("best", model, {}, None, 0.0, model.outputs(part.features))
+    (pick,) = with_spreads([pick], SimpleNamespace(folds=[Fold(part, part)], truth=part.truth), Stop())
+    model = with_intervals(pick.model, 0.9)
+    columns["a"][:3] = [None, 30.0, -1e6]
+    export_model(model, source)
+    outputs, *_ = compiled.predict(source, model.schema, untrained.plain_arrays(columns), SANITIZED)
+    expected = predict(model, read_features(columns, model.schema))
+    headings = [f"{stem}_{target}" for stem in ("prediction", "low", "high") for target in "uv"]
+    np.testing.assert_allclose(outputs, np.transpose([expected[heading] for heading in headings]), rtol=1e-4, atol=1e-5)
+
+
+def test_several_labels_give_their_probabilities_and_then_their_answers(source):
+    columns = {"a": np.linspace(-3, 3, 60).tolist(), "b": np.sin(np.arange(60)).tolist()}
+    model, _ = several(columns | {"u": ["yes", "no"] * 30, "v": ["yes", "no", "no"] * 20})
+    export_model(model, source)
+    outputs, *_ = compiled.predict(source, model.schema, untrained.plain_arrays(columns))
+    expected = model.outputs(read_features(columns, model.schema))
+    assert 0 < model.head.decide(expected).mean() < 1
+    np.testing.assert_allclose(outputs, np.hstack([expected, model.head.decide(expected)]), atol=1e-5)
+
+
 def test_an_input_with_no_weights_takes_no_room(agreed, source):
     model = untrained.model(only(untrained.table(), "a", "b", "colour"), units=(32,))
     before = convert(model).program.flash_bytes
@@ -139,6 +204,19 @@ def test_the_stated_flash_and_stack_are_true_and_no_library_is_called(source, ev
         assert compiled.stack_bytes(built) <= int(stated["STACK"])
         needed = compiled.run("nm", "--undefined-only", "--format=just-symbols", built).split()
         assert [name for name in needed if target != compiled.CORTEX_M4 or not name.startswith("__aeabi_")] == []
+
+
+@pytest.mark.parametrize("target", compiled.TARGETS, ids=" ".join)
+def test_each_routine_is_within_its_stated_size(source, monkeypatch, target):
+    model = eight_bit(untrained.model(only(untrained.table(), "colour"), units=()))
+    converted = convert(model)
+    converted.program.calls.update(ROUTINES.keys())
+    monkeypatch.setattr(files, "convert", lambda _: converted)
+    export_model(model, source)
+    built = compiled.build(source, target, "-Dstatic=", "-Dinline=", "-fno-inline")
+    symbols = [line.split() for line in compiled.run("nm", "--defined-only", "-S", "-t", "d", built).splitlines()]
+    sizes = {symbol[-1]: int(symbol[1]) for symbol in symbols if symbol[-1] in ROUTINES}
+    assert {name: sizes[name] for name, routine in ROUTINES.items() if sizes[name] > routine.code_bytes} == {}
 
 
 def test_a_column_that_a_float_cannot_hold_is_refused(source):

@@ -16,7 +16,15 @@
 /* A weight is its stored value times its table's step. */
 typedef {{ "signed char" if program.eight_bits else "float" }} weight;
 
-{% include "routines.c" %}
+/* A layer's outputs are worked on in groups of this many, which a compiler can turn into vector instructions. The
+ * last group may run over, and arrays have room for that. */
+enum { LANES = {{ lanes }} };
+
+{% include "elementary.c" %}
+{% include "encoder.c" %}
+{% include "network.c" %}
+{% include "head.c" %}
+{% include "texts.c" %}
 static const struct {
 {% for table in program.tables %}
     {{ table.type }} {{ table.name }}[{{ table.values.size }}];
@@ -32,6 +40,9 @@ int {{ name }}_predict(const float *numbers, const int *categories, float *outpu
 {
 {% for buffer, length in program.functions.predict.buffers.items() %}
     float {{ buffer }}[{{ length }}];
+{% endfor %}
+{% for counter in program.functions.predict.counters | sort %}
+    long long {{ counter }} = 0;
 {% endfor %}
     (void)numbers, (void)categories; /* A model may read neither. */
 {{ body("predict") }}}

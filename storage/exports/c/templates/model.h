@@ -38,7 +38,7 @@ enum {
     {{ macro }}_N_CATEGORIES = {{ categories | length }}
 };
 
-/* Positions in `outputs`, which gets {{ "the probability of each label" if model.head.labels else "the prediction" }}. */
+/* Positions in `outputs`. */
 enum {
 {% for entry in outputs %}
     {{ macro }}_OUTPUT_{{ entry.constant }} = {{ loop.index0 }}, /* {{ entry.about }} */
