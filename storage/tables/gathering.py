@@ -1,6 +1,5 @@
 """Takes a grid's columns out as fields, and gathers a labelled table's usable rows, for training and scoring alike."""
 
-import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, pairwise
 from typing import Any
@@ -16,11 +15,9 @@ from bpsearch.storage.tables import limits, roles
 from bpsearch.storage.tables.cells import POSSIBLE_NAMES, Cells, Content, Field, Markers, Texts, contents, setting
 from bpsearch.storage.tables.cells.decimals import decimal_marks
 from bpsearch.storage.tables.cells.texts import as_categories, as_texts, is_missing, join_cells
-from bpsearch.storage.tables.grid import Chunk, Grid, Omission
+from bpsearch.storage.tables.grid import TOTAL, Chunk, Grid, Omission
 from bpsearch.storage.tables.options import ReadOptions
 from bpsearch.storage.tables.table import Table, Unused
-
-_TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|totale|totaal|合计|合計):?", re.IGNORECASE)
 
 
 class FieldReader:
@@ -67,7 +64,7 @@ class FieldReader:
         chunks = [last] if last is self.grid.head else [self.grid.head, last]
         for at in range(min(3, len(self.grid.names)) if sum(map(len, chunks)) > 3 else 0):
             texts = last.column(at)
-            if isinstance(texts, Texts) and _TOTAL.fullmatch(texts[-1:].tolist()[0].strip()):
+            if isinstance(texts, Texts) and TOTAL.fullmatch(texts[-1:].tolist()[0].strip()):
                 seen = Texts.join([as_texts(chunk.column(at)) for chunk in chunks])
                 return bool(seen.counts()[seen.codes[-1]] == 1)
         return False

@@ -1,5 +1,6 @@
 """What every kind of source is opened as: named columns of cells, a chunk of rows at a time."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,6 +16,7 @@ from bpsearch.storage.tables.cells import Cells, fold
 
 NumberHints: TypeAlias = Mapping[int, str | None]
 """The decimal mark of each column, by position, that a source may hand over as numbers in place of texts."""
+TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|totale|totaal|合计|合計):?", re.IGNORECASE)
 WEIGHT = "{weight}"
 """The name of a column of the rows' weights, where the format itself holds them."""
 

@@ -13,7 +13,7 @@ from bpsearch.storage.tables.cells.missing import MISSING_WORDS
 from bpsearch.storage.tables.cells.numbers import is_number
 from bpsearch.storage.tables.formats.layout import TOP_ROWS, Layout
 from bpsearch.storage.tables.formats.sheet import ALIGNED, Sheet, extent, is_comment, n_filled
-from bpsearch.storage.tables.grid import Chunk, Grid, Omission, name_lines
+from bpsearch.storage.tables.grid import TOTAL, Chunk, Grid, Omission, name_lines
 from bpsearch.storage.tables.options import ReadOptions
 
 
@@ -80,13 +80,13 @@ class Body:
             at_home, foreign = habits.judge(cells)
             first = cells[field] if extent(cells) == field + 1 < self._width else ""
             lone = n_filled(cells) == 1 and first not in MISSING_WORDS and not is_number(first)
-            if at_home > foreign and not lone:
-                break
             uneven = not extent(cells) <= self._width <= len(cells)
-            apart = lines[at] - lines[at - 1] > spacing
-            if (lone and (uneven or (foreign and habits.holds_figures(field)))) or (
-                apart and (lone or foreign or uneven)
-            ):
+            closing = uneven and (lone or TOTAL.fullmatch(cells[0]))
+            if at_home > foreign and not (lone or closing):
+                break
+            under_figures = lone and foreign and habits.holds_figures(field)
+            apart = lines[at] - lines[at - 1] > spacing and (lone or foreign or uneven)
+            if closing or under_figures or apart:
                 start = lines[at]
         return start
 

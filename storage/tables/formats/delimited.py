@@ -221,7 +221,7 @@ def _guess_separator(head: str, options: ReadOptions, expected: Expected) -> str
         even = max((sum(low <= width <= high for low, high in spans) for width in widths), default=0) / len(rows)
         typical = rows[len(rows) // 2][:50]
         n_numbers = sum(is_number(cell.strip()) for cell in typical)
-        if separator in ALIGNED and 2 * n_numbers <= len(typical):
+        if separator in ALIGNED and (even < 0.9 or 2 * n_numbers <= len(typical)):
             return even > 0.5, matches, even / 2, 0  # Spaces are common within texts.
         return even > 0.5 or (matches > 0 and even > 0), matches, even, n_numbers * (even > 0.5)
 

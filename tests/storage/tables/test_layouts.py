@@ -98,6 +98,7 @@ def rows_of(pattern):
         ("Logger,1,2,3\nx,y\nV,degC\n,Avg\n", "{x},{y}", "", ["x", "y"]),
         ("Source,The bank,\n\nLand,2019,2020,2021,\n", "L{n},{x},..,{y},", "", ["Land", "2019", "2020", "2021"]),
         ("Land,x,y\n", "L{n},{x},{y}", '\nLegend:\nE,"use with care"\n1,"A footnote"\n', ["Land", "x", "y"]),
+        ("shop x y\n", "a {x} {y}", "Total     12\n", ["shop", "x", "y"]),
         ("sign,x,y\n", "#,{x},{y}", "", ["sign", "x", "y"]),
         ("colour,x,y\n", "#FF00{n},{x},{y}", "", ["colour", "x", "y"]),
     ],
