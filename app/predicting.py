@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from pydantic import ValidationError
@@ -13,7 +13,7 @@ from bpsearch.model.errors import InputError
 from bpsearch.model.heads import Truth
 from bpsearch.model.inputs.features import Features
 from bpsearch.model.model import Model
-from bpsearch.model.scoring.intervals import Assessment, assess
+from bpsearch.model.scoring.intervals import Assessment, assess, why_undefined
 from bpsearch.search.settings.messages import complaint
 from bpsearch.storage.tables import ReadOptions, Source, read_batches, read_like, source_rows
 from bpsearch.storage.tables.options import FORM_KEYS
@@ -23,6 +23,10 @@ if TYPE_CHECKING:
     from bpsearch.storage.database.results import Study
 
 Columns = dict[str, Any]
+_PURPOSES = {
+    "weight": "Each row counts by its {!r}.",
+    "group": "For the interval, rows that share their {!r} are not taken as independent.",
+}
 
 
 def reading_options(stated: Mapping[str, Any], spell: Callable[[str], str] = str) -> ReadOptions:
@@ -58,15 +62,29 @@ def describe_surprises(surprises: Mapping[tuple[str, str], int]) -> list[str]:
     ]
 
 
-def evaluate(
-    model: Model, source: Source, options: ReadOptions, weight: str | None = None
-) -> tuple[Assessment, list[str]]:
-    """The model's score by its study's metric, and notes on the reading. `weight` names a column of row weights."""
-    table = read_like(source, model.schema, options, {"weight": weight} if weight else {})
+class Evaluation(NamedTuple):
+    assessment: Assessment
+    notes: list[str]
+    """On how the table was read and scored."""
+    warnings: list[str]
+    """On rows that were left out, and on cells unlike those of training."""
+
+
+def evaluate(model: Model, source: Source, options: ReadOptions, weight: str | None = None) -> Evaluation:
+    """By the study's metric, and its weight and group columns if the table has them. `weight` names another."""
+    columns = {purpose: name for purpose in _PURPOSES if (name := model.origin.get(purpose))}
+    stated = {"weight": weight} if weight else {}
+    table = read_like(source, model.schema, options, stated, if_present=columns)
     truth = Truth(table.targets, table.extra.get("weight", np.ones(len(table))))
     outcome = model.head.outcome(model.outputs(table.features), truth)
-    notes = table.notes + describe_surprises(model.surprises(table.features))
-    return assess(model.head.definition, outcome), notes
+    assessment = assess(model.head.definition, outcome, table.extra.get("group"))
+
+    surprises = describe_surprises(model.surprises(table.features))
+    notes = table.notes + surprises
+    notes += [_PURPOSES[key].format(name) for key, name in (columns | stated).items() if key in table.extra]
+    if cause := why_undefined(model.head.definition, outcome):
+        notes.append(f"These rows give no {model.head.metric}, as {cause}.")
+    return Evaluation(assessment, notes, table.omissions + surprises)
 
 
 def audited_rows(settings: Settings, study: Study, pick: str | None) -> Iterator[Columns]:
@@ -75,7 +93,7 @@ def audited_rows(settings: Settings, study: Study, pick: str | None) -> Iterator
     from bpsearch.search.preparation import prepare
 
     prepared, model = prepare(settings, study), study.model(pick)
-    check_same(study.name, study.identity, prepared.identity)
+    check_same(study.name, _without_space(study.identity), _without_space(prepared.identity))
     test, start = prepared.dataset.test, 0
     if not len(test):
         raise InputError(f"Study {study.name!r} has no test rows.", "data.test")
@@ -84,6 +102,11 @@ def audited_rows(settings: Settings, study: Study, pick: str | None) -> Iterator
         end = start + len(next(iter(cells.values())))
         yield _with_predictions(dict(cells), model, test.table.features.take(test.rows[start:end]))
         start = end
+
+
+def _without_space(identity: Mapping[str, Any]) -> dict[str, Any]:
+    """What was searched has no bearing on which rows are test rows."""
+    return {key: value for key, value in identity.items() if not key.startswith("space.")}
 
 
 def _with_predictions(kept: Columns, model: Model, features: Features) -> Columns:

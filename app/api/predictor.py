@@ -69,9 +69,10 @@ class Predictor:
 
     def evaluate(self, table: Source, *, weight: str | None = None, **reading: Any) -> dict[str, Any]:
         """The study's metric and its 95% interval, on a table that has the target. `weight` names a column."""
-        assessment, notes = predicting.evaluate(self.model, table, predicting.reading_options(reading), weight)
-        if notes:
-            warn(" ".join(notes))
+        options = predicting.reading_options(reading)
+        assessment, notes, warnings = predicting.evaluate(self.model, table, options, weight)
+        if warnings:
+            warn(" ".join(warnings))
         return {"metric": self.model.head.metric, **assessment.model_dump(), "notes": notes}
 
     def export(self, path: AnyPath, *, force: bool = False) -> None:

@@ -67,7 +67,7 @@ def run(study: AnyPath | Mapping[str, Any], *, restart: bool = False, verbose: b
         run_study(settings, observer, restart=restart)
     with Results(settings.database) as opened:
         stored = opened.study(settings.name)
-    for note in () if is_shown else stored.problem.warnings:
+    for note in () if is_shown else (*stored.problem.omissions, *stored.problem.warnings):
         warn(note)
     if doubt := shortfall(stored, stored.summary(), stored.leaderboard()):
         warn(doubt)

@@ -206,6 +206,7 @@ class Study:
         if pick and trial is not None:
             raise InputError("Give a pick or a trial, not both.")
         origin = {"study": self.name, "created": self.created, "bpsearch": self.versions["bpsearch"]}
+        origin |= {"weight": self.settings["data"]["weight"], "group": self.problem.division.group}
         with self._reading() as connection:
             models = StoredModels(connection, self._row["study_id"], self.problem, origin)
             if trial is not None:

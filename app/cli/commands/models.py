@@ -71,7 +71,7 @@ def evaluate(
     options = predicting.reading_options(reading, flag)
     loaded = read_model(model)
     metric, positive = loaded.head.metric, loaded.head.positive
-    result, notes = predicting.evaluate(loaded, table, options, weight)
+    result, notes, _ = predicting.evaluate(loaded, table, options, weight)
     for note in notes:
         say(note)
     if json:

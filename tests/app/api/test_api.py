@@ -201,3 +201,29 @@ def test_cells_unlike_those_of_training_are_a_warning(study):
         with pytest.warns(bpsearch.DataWarning, match=expected) as caught:
             call(rows)
         assert caught[0].filename == __file__
+
+
+def test_evaluate_repeats_the_test_score_with_the_studys_weights_and_groups(tmp_path):
+    def table(seed):
+        frame = pd.DataFrame(samples.columns("regression", seed=seed))
+        return frame.assign(w=frame.index % 5 + 1, clinic=[f"c{seed}-{row // 20}" for row in frame.index])
+
+    table(1).to_csv(test := tmp_path / "test.csv", index=False)
+    data = {"train": table(0), "test": test, "target": "y", "weight": "w", "group": "clinic"}
+    study = bpsearch.run(settings(tmp_path, None, trials=2) | {"data": data})
+    bpsearch.load(study).export(tmp_path / "m.safetensors")
+    model, stored = bpsearch.load(tmp_path / "m.safetensors"), study.picks()["best"]
+    found, plain = model.evaluate(table(1)), model.evaluate(table(1).drop(columns=["w", "clinic"]))
+    expected = [stored[key] for key in ("test", "test_low", "test_high")]
+    assert [found[key] for key in ("score", "low", "high")] == pytest.approx(expected)
+    errors = model.predict(table(1)) - table(1).y
+    assert found["score"] != plain["score"] == pytest.approx(np.sqrt(np.mean(errors**2)))
+
+
+def test_rows_and_columns_that_are_left_out_are_warnings(tmp_path):
+    table = samples.columns() | {"n": list(range(240))}
+    table["y"][7] = None
+    with pytest.warns(bpsearch.DataWarning) as caught:
+        bpsearch.run(settings(tmp_path, table, trials=1))
+    said = " ".join(str(warning.message) for warning in caught)
+    assert "column 'n'" in said and "1 row" in said

@@ -38,7 +38,6 @@ def study(tmp_path_factory):
     return run(tmp_path_factory.mktemp("rebuilding"), "search", space, 6, "random")
 
 
-@pytest.mark.filterwarnings("ignore::bpsearch.DataWarning")
 @pytest.mark.parametrize("settings_of", [given_out, printed])
 def test_a_trials_settings_rebuild_it(study, tmp_path, settings_of):
     trials = study.leaderboard(sort="trial")

@@ -29,3 +29,11 @@ def test_a_summary_opens_with_the_news_that_nothing_was_learned(tmp_path):
     write_csv(tmp_path / "table.csv", columns("regression") | {"y": columns("regression", seed=1)["y"]})
     study = run(write_study(tmp_path, search={"trials": 2, "networks": 5}))
     assert next(summary_lines(study)).startswith("No pick beats the baseline")
+
+
+def test_a_score_that_the_test_rows_cannot_give_is_not_quoted(tmp_path):
+    write_csv(tmp_path / "test.csv", columns(n=20, seed=1) | {"y": ["no"] * 20})
+    search = {"trials": 1, "metric": "balanced_accuracy"}
+    text = "\n".join(summary_lines(run(write_study(tmp_path, data={"test": "test.csv"}, search=search))))
+    assert "The test rows give no score, as they hold only one class" in text
+    assert "Quote" not in text and "95% interval" not in text and "recall" not in text
