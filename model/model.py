@@ -102,7 +102,7 @@ class Model:
 
     def _odd_levels(self, features: Features) -> dict[tuple[str, str], int]:
         counts = {}
-        for j, (name, known) in enumerate(self._known_levels.items()):
+        for (j, name), known in self._known_levels.items():
             codes, levels = features.codes[:, j], features.levels[j]
             if "" not in known:
                 counts[name, "missing"] = int(np.count_nonzero(codes == MISSING_CODE))
@@ -134,8 +134,11 @@ class Model:
         return [(min(low for low, _ in ranges), max(high for _, high in ranges)) for ranges in by_column]
 
     @cached_property
-    def _known_levels(self) -> dict[str, set[str]]:
+    def _known_levels(self) -> dict[tuple[int, str], set[str]]:
+        """By each category's position and name. A new text is no surprise, so text columns are left out."""
+        categories = set(self.schema.names("categorical"))
         return {
-            name: {level for encoder in self.encoders for level in encoder.categories[j].names}
+            (j, name): {level for encoder in self.encoders for level in encoder.categories[j].names}
             for j, name in enumerate(self.schema.coded)
+            if name in categories
         }

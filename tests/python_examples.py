@@ -4,9 +4,10 @@ import re
 from pathlib import Path
 
 
-def run_examples(page):
+def run_examples(page, containing=""):
     """In order and in one namespace, which is returned."""
     text, names = (Path(__file__).parents[1] / "docs" / page).read_text("utf-8"), {}
     for block in re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
-        exec(compile(block, page, "exec"), names)
+        if containing in block:
+            exec(compile(block, page, "exec"), names)
     return names

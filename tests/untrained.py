@@ -30,6 +30,16 @@ def interacting(seed=0, n=600):
     return {"a": a.tolist(), "b": b.tolist(), "size": size.tolist(), **names, "y": y}
 
 
+def worded(seed=0, n=240):
+    """A `note` of a few words, most of which say nothing. The target is whether it holds "good" but not "not good"."""
+    rng = np.random.default_rng(seed)
+    filler = ["the", "table", "Größe", "東京", "was", "quite", "really", "delivered", "delivery", "box"]
+    verdicts = rng.choice(["Good", "not good", "bad"], n)
+    notes = [f"{' '.join(rng.choice(filler, 4))}, {verdict}. Ref{seed}x{i}" for i, verdict in enumerate(verdicts)]
+    plain = samples.columns(n=n, seed=seed)
+    return {"a": plain["a"], "note": notes, "colour": plain["colour"], "y": np.where(verdicts == "Good", "yes", "no")}
+
+
 def model(columns, *designs, head=(), reading=(), **design):
     """One member for each design, each with an encoder fitted on different rows."""
     read, rng = read_table(columns, "y", ReadOptions(**dict(reading))), np.random.default_rng(0)

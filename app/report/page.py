@@ -46,6 +46,7 @@ def _about_models(study: Study, summary: Row, trials: list[Row]) -> Row:
     return {
         "answer": answer_for(study, summary, complete),
         "model": study.model(),
+        "derived": _derived(study, summary),
         "complete": complete,
         "winner": winner,
         "leading": [trial | study.trial(trial["trial"]) for trial in leading],
@@ -54,6 +55,12 @@ def _about_models(study: Study, summary: Row, trials: list[Row]) -> Row:
         "settings": setting_importance(scored, study.problem.sizes["train"]),
         "confusion": Confusion(cells, study.problem.table.labels) if cells else None,
     }
+
+
+def _derived(study: Study, summary: Row) -> dict[str, list[Row]]:
+    """By pick, for those that have any."""
+    picks = [pick for pick in ("best", "ensemble") if pick in summary["picks"]]
+    return {pick: inputs for pick in picks if (inputs := wording.derived_inputs(study.model(pick)))}
 
 
 def _late_gain(complete: list[Row], seconds: float) -> Row | None:

@@ -1,7 +1,7 @@
 """Results in words, as every front door puts them."""
 
 from bpsearch.wording.figures import cell, cells_like, class_figures, interval, plain, shortened, table_lines
-from bpsearch.wording.models import describe_model, input_rows, model_lines
+from bpsearch.wording.models import derived_inputs, describe_model, input_rows, model_lines
 from bpsearch.wording.networks import blocks, layers, settings_in_effect, shape, size_of, trial_lines
 from bpsearch.wording.studies import (
     headline,
@@ -18,6 +18,7 @@ __all__ = [
     "cell",
     "cells_like",
     "class_figures",
+    "derived_inputs",
     "describe_model",
     "headline",
     "input_rows",

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from bpsearch.storage.database.results import Row
 
 _LEVELS_SHOWN = 6
+_TERMS_LISTED = 6
+_DERIVED_SHOWN = 24
 
 
 def describe_model(model: Model) -> Row:
@@ -26,7 +28,10 @@ def describe_model(model: Model) -> Row:
     }
     for j, name in enumerate(schema.coded):
         known = (level for encoder in model.encoders for level in encoder.categories[j].names if level)
-        inputs[name]["levels"] = list(dict.fromkeys(known))
+        if inputs[name]["role"] == "categorical":
+            inputs[name]["levels"] = list(dict.fromkeys(known))
+    for words in (words for encoder in model.encoders for words in encoder.texts):
+        inputs[schema.coded[words.column]].setdefault("terms", list(words.terms[:_TERMS_LISTED]))
     networks = [
         network.architecture.model_dump(include={"units", "activation", "block"}) | {"weight": weight}
         for network, _, weight in model.members
@@ -40,6 +45,7 @@ def describe_model(model: Model) -> Row:
         "threshold": head.threshold,
         "n_parameters": model.n_parameters,
         "inputs": list(inputs.values()),
+        "derived": derived_inputs(model),
         "networks": networks,
         "origin": model.origin,
     }
@@ -63,7 +69,23 @@ def model_lines(model: Model) -> Iterator[str]:
 
 
 def input_rows(model: Model) -> list[list[str]]:
-    return [_input_row(column) for column in describe_model(model)["inputs"]]
+    facts = describe_model(model)
+    derived = [[each["name"], "derived", _users(each["networks"], model)] for each in facts["derived"]]
+    shown = derived[:_DERIVED_SHOWN]
+    if more := len(derived) - len(shown):
+        shown.append([f"and {more:,} more", "derived", "--json lists them all"])
+    return [*map(_input_row, facts["inputs"]), *shown]
+
+
+def derived_inputs(model: Model) -> list[Row]:
+    """Each with the number of networks that read it, the most widely read first."""
+    names = [encoder.derived_names(model.schema) for encoder in model.encoders]
+    counts = Counter(name for position in model.encoder_positions for name in names[position])
+    return [{"name": name, "networks": count} for name, count in counts.most_common()]
+
+
+def _users(count: int, model: Model) -> str:
+    return f"in {count} of {len(model.members)} networks" if len(model.members) > 1 else ""
 
 
 def _kind(network: Row) -> str:
@@ -78,5 +100,7 @@ def _known(origin: Row, *keys: str) -> str:
 
 
 def _input_row(column: Row) -> list[str]:
+    if "terms" in column:
+        return [column["name"], column["role"], f"words such as {', '.join(column['terms'])}"]
     values = column.get("date_format") or abridged(column.get("levels", []), _LEVELS_SHOWN)
     return [column["name"], column["role"], values]

@@ -2,7 +2,6 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from itertools import repeat
 from typing import Self
 
 import numpy as np
@@ -12,14 +11,15 @@ from bpsearch.model.arrays import Indices, Rows
 from bpsearch.model.inputs.derived.crosses import Cross, CrossLookup
 from bpsearch.model.inputs.derived.pairs import Pair, PairTable
 from bpsearch.model.inputs.features import Features
+from bpsearch.model.inputs.levels import Levels as Levels
+from bpsearch.model.inputs.levels import fit_levels
 from bpsearch.model.inputs.schema import Schema
 from bpsearch.model.inputs.target_scale import TargetScales
-from bpsearch.model.network.architecture import MAX_ONE_HOT
+from bpsearch.model.inputs.words import Vocabulary
+from bpsearch.model.network.architecture import Bag
 from bpsearch.model.network.hyperparameters import Derived, Encoding, Scaling
 from bpsearch.model.record import Record
 
-MIN_LEVEL_ROWS = 3
-"""In a column of many levels, those with fewer training rows are pooled."""
 DAY = 86_400.0
 PERIODS = (DAY, 7 * DAY, 365.2425 * DAY)
 
@@ -41,34 +41,6 @@ class NumberScale(Record):
     high: float
 
 
-class Levels(Record):
-    names: tuple[str, ...]
-    """The empty name stands for a missing cell."""
-    pooled: bool
-    """Whether one more level takes all other names. If not, they get the code -1, which adds nothing to the input."""
-
-    @property
-    def count(self) -> int:
-        return len(self.names) + self.pooled
-
-    @property
-    def other(self) -> int:
-        return len(self.names) if self.pooled else -1
-
-    def encode(self, codes: NDArray[np.int32], names: tuple[str, ...]) -> NDArray[np.int32]:
-        """From a table's own codes for its `names`, of which there may be far more than these rows use."""
-        if len(names) > len(codes):
-            names, codes = (
-                tuple(names[code] if code >= 0 else "" for code in codes.tolist()),
-                np.arange(len(codes), dtype=np.int32),
-            )
-        return np.fromiter(map(self.codes.get, (*names, ""), repeat(self.other)), np.int32)[codes]
-
-    @cached_property
-    def codes(self) -> dict[str, int]:
-        return {name: code for code, name in enumerate(self.names)}
-
-
 class Encoder(Record):
     """The encoded numbers are: each numeric or date column, scaled; then `flagged`, `cycles`, `pairs` and `crosses`."""
 
@@ -82,6 +54,9 @@ class Encoder(Record):
     pairs: tuple[Pair, ...] = ()
     crosses: tuple[Cross, ...] = ()
     categories: tuple[Levels, ...]
+    """One for each coded column. That of a text column pools every value, since its words are what count."""
+    texts: tuple[Vocabulary, ...] = ()
+    """Their codes follow those of the categories."""
     target: TargetScales
     """Fitted and applied by the head."""
     ranges: tuple[tuple[float, float], ...] = ()
@@ -104,12 +79,20 @@ class Encoder(Record):
             )
             if role == "date":
                 cycles += [(j, period) for period in PERIODS if _shows_cycle(values, period)]
+        text_names = set(schema.names("text"))
+        worded = [j for j, name in enumerate(schema.coded) if name in text_names]
+        categories = [
+            Levels(names=(), pooled=True) if j in worded else fit_levels(features.codes[:, j][rows], names)
+            for j, names in enumerate(features.levels)
+        ]
+        vocabularies = [Vocabulary.fit(j, features.corpus(j), rows) for j in worded]
         return cls(
             numbers=tuple(numbers),
             squash=scaling == "robust",
             flagged=tuple(flagged),
             cycles=tuple(cycles),
-            categories=tuple(_levels(features.codes[:, j][rows], names) for j, names in enumerate(features.levels)),
+            categories=tuple(categories),
+            texts=tuple(filter(None, vocabularies)),
             target=target,
             ranges=tuple(ranges),
         )
@@ -118,6 +101,14 @@ class Encoder(Record):
     def n_numbers(self) -> int:
         n_derived = len(self.pairs) + sum(len(cross.inputs) for cross in self.crosses)
         return len(self.numbers) + len(self.flagged) + 2 * len(self.cycles) + n_derived
+
+    @property
+    def levels(self) -> tuple[int, ...]:
+        return tuple(levels.count for levels in self.categories)
+
+    @property
+    def bags(self) -> tuple[Bag, ...]:
+        return tuple(Bag(levels=len(words.terms), span=words.span) for words in self.texts)
 
     @property
     def derived(self) -> Derived:
@@ -142,11 +133,12 @@ class Encoder(Record):
             and len(self.categories) == len(schema.coded)
             and all(0 <= column < len(self.numbers) for column in numbers_read)
             and all(factor.edges or factor.size == sizes.get(factor.column) for factor in factors)
+            and all(words.column < len(self.categories) for words in self.texts)
             and all(period > 0 for _, period in self.cycles)
         )
 
     def derived_names(self, schema: Schema) -> list[str]:
-        numbers, categories = schema.numbers, schema.names("categorical")
+        numbers, categories = schema.numbers, schema.coded
         return [pair.name(numbers) for pair in self.pairs] + [cross.name(numbers, categories) for cross in self.crosses]
 
     def encode(
@@ -155,10 +147,8 @@ class Encoder(Record):
         """Without targets and weights, which the head adds."""
         from bpsearch.model.network.kernels.encoding import encode_numbers, encode_pairs
 
-        n = len(features if rows is None else rows)
-        codes = np.empty((n, len(self.categories)), np.int32)
-        for j, (levels, names) in enumerate(zip(self.categories, features.levels, strict=True)):
-            codes[:, j] = levels.encode(features.codes[:, j] if rows is None else features.codes[rows, j], names)
+        codes = self._encode_codes(features, rows)
+        n = len(codes)
         numbers = np.empty((n, self.n_numbers), dtype)
         step = _CHUNK // (len(self.numbers) + 1) + 1
 
@@ -179,6 +169,17 @@ class Encoder(Record):
             with ThreadPoolExecutor(min(workers, _MOST_THREADS)) as pool:
                 list(pool.map(fill, range(0, n, step)))
         return Rows(numbers, codes, np.empty((0, 1), dtype), np.empty(0, dtype))
+
+    def _encode_codes(self, features: Features, rows: Indices | None) -> NDArray[np.int32]:
+        n = len(features if rows is None else rows)
+        codes = np.empty((n, len(self.categories)), np.int32)
+        for j, (levels, names) in enumerate(zip(self.categories, features.levels, strict=True)):
+            codes[:, j] = levels.encode(features.codes[:, j] if rows is None else features.codes[rows, j], names)
+        if not self.texts:
+            return codes
+        positions = np.arange(n) if rows is None else rows
+        bags = [words.encode(features.corpus(words.column), positions) for words in self.texts]
+        return np.hstack([codes, *bags])
 
     @cached_property
     def _steps(self) -> NDArray[np.float64]:
@@ -221,11 +222,3 @@ def fit_scale(values: NDArray[np.float64], scaling: Scaling, bounded: bool = Fal
 def _shows_cycle(seconds: NDArray[np.float64], period: float) -> bool:
     """Whether the dates cover nearly a whole period and fall on more than two phases of it."""
     return bool(len(seconds) and np.ptp(seconds) >= 0.9 * period and len(np.unique(seconds[:_SAMPLE] % period)) > 2)
-
-
-def _levels(codes: NDArray[np.int32], names: tuple[str, ...]) -> Levels:
-    counts, names = np.bincount(codes + 1, minlength=len(names) + 1), ("", *names)
-    n_seen = int(np.count_nonzero(counts))
-    commonest = np.argsort(-counts, kind="stable")
-    kept = commonest[counts[commonest] >= (MIN_LEVEL_ROWS if n_seen > MAX_ONE_HOT else 1)]
-    return Levels(names=tuple(map(names.__getitem__, kept.tolist())), pooled=len(kept) < n_seen)

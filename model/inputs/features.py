@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, count
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from bpsearch.model.inputs.words import Corpus
 
 MISSING_CODE = -1
 
@@ -28,6 +31,16 @@ class Features:
     def take(self, rows: NDArray[np.intp] | slice) -> "Features":
         exposure = None if self.exposure is None else self.exposure[rows]
         return Features(self.numbers[rows], self.codes[rows], self.levels, exposure)
+
+    def corpus(self, column: int) -> Corpus:
+        """A coded column's texts as terms."""
+        if column not in self._corpora:
+            self._corpora[column] = Corpus(self.codes[:, column], self.levels[column])
+        return self._corpora[column]
+
+    @cached_property
+    def _corpora(self) -> dict[int, Corpus]:
+        return {}
 
     @staticmethod
     def join(parts: Sequence["Features"]) -> "Features":

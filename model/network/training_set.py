@@ -33,7 +33,8 @@ class TrainingSet:
             n_numbers=self.encoder.n_numbers,
             embedded=embedded,
             bins=params.bins if embedded else 1,
-            levels=tuple(levels.count for levels in self.encoder.categories),
+            levels=self.encoder.levels,
+            bags=self.encoder.bags,
             embedding_width=math.ceil(params.embedding_width / D_EMBEDDING) * D_EMBEDDING,
             input_scale=params.input_scale,
             units=params.units,
@@ -73,8 +74,10 @@ class TrainingSet:
             elif name == "pieces":
                 tensor[...] = rng.normal(0, 0.2 / math.sqrt(architecture.bins), tensor.shape)
                 tensor[:, 0] -= tensor.cumsum(axis=1).mean(axis=1)
-            elif name.startswith(("category", "bag")):
+            elif name.startswith("category"):
                 tensor[...] = rng.normal(0, 0.3, tensor.shape)
+            elif name.startswith("bag"):  # Near 0, or the many rare words would add only noise.
+                tensor[...] = rng.normal(0, 0.02, tensor.shape)
             else:
                 d_in = tensors[name.replace("biases", "weights")].shape[1]
                 reach = params.init_range or math.sqrt(3 / max(d_in, 1))

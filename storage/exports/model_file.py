@@ -167,7 +167,7 @@ def _member(description: _Description, i: int, own: Tensors) -> Member:
     if not (
         encoder.suits(schema)
         and all(0 <= column < a.n_numbers for column in a.embedded)
-        and (a.n_numbers, a.levels) == (encoder.n_numbers, tuple(levels.count for levels in encoder.categories))
+        and (a.n_numbers, a.levels, a.bags) == (encoder.n_numbers, encoder.levels, encoder.bags)
         and a.n_outputs == head.n_outputs
         and a.classifies == head.classifies
         and len(encoder.target) == (head.n_outputs if head.task == "regression" else 0)

@@ -25,7 +25,7 @@ def with_derived(
     """`rows` are the training rows as `plain` and the head encode them, and `raw` their numbers in the table."""
     if not rows.weights.any():
         return plain, rows
-    targets, sizes = target_columns(rows, n_outputs), [levels.count for levels in plain.categories]
+    targets, sizes = target_columns(rows, n_outputs), plain.levels
     sample = Sample.draw(raw, rows, sizes, targets)
     date_names = set(schema.names("date"))
     dates = {j for j, name in enumerate(schema.numbers) if name in date_names}

@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from bpsearch.model.arrays import Floats
 from bpsearch.model.errors import BPSearchError
 from bpsearch.model.inputs.features import Features
+from bpsearch.model.inputs.words import Vocabulary
 from bpsearch.model.model import Model
 from bpsearch.model.prediction import bounds
 from bpsearch.storage.exports.onnx.names import input_names
+from bpsearch.storage.exports.onnx.words import padded_terms
 
 TOLERANCE = 1e-5
 """Of a probability, or in standard deviations of the target."""
@@ -90,10 +92,12 @@ def _rounding(model: Model, features: Features, outputs: Floats) -> Floats:
 def _probe(model: Model) -> Features:
     """Usual, far and missing numbers; whole hours among the dates; and every category, with a missing and a new one."""
     rng, encoders = np.random.default_rng(0), model.encoders
-    levels = tuple(
+    levels = [
         tuple(dict.fromkeys([*(name for each in column for name in each.names if name), _UNSEEN]))
         for column in zip(*(encoder.categories for encoder in encoders), strict=True)
-    )
+    ]
+    for vocabulary in encoders[0].texts:
+        levels[vocabulary.column] += _made_up_texts(vocabulary, rng)
     n = max([_MIN_ROWS, *(len(names) + 1 for names in levels)])
     codes = np.empty((n, len(levels)), np.int32)
     for j, names in enumerate(levels):
@@ -105,14 +109,23 @@ def _probe(model: Model) -> Features:
     dates = [column for column, _ in encoders[0].cycles]
     numbers[::2, dates] -= numbers[::2, dates] % 3600
     numbers[rng.random(numbers.shape) < 0.1] = np.nan
-    return Features(numbers, codes, levels, np.full(n, _EXPOSURE) if model.schema.exposure else None)
+    return Features(numbers, codes, tuple(levels), np.full(n, _EXPOSURE) if model.schema.exposure else None)
+
+
+def _made_up_texts(vocabulary: Vocabulary, rng: np.random.Generator) -> tuple[str, ...]:
+    """From one term to more than a bag holds."""
+    lengths = np.geomspace(1, 2 * vocabulary.span, _MIN_ROWS // 2).astype(int).tolist()
+    draws = (rng.integers(len(vocabulary.terms), size=int(length)) for length in lengths)
+    return tuple(" ".join(vocabulary.terms[k] for k in draw) for draw in draws)
 
 
 def _feed(model: Model, features: Features) -> dict[str, NDArray[Any]]:
     schema = model.schema
     columns: dict[str, Any] = dict(zip(schema.numbers, features.numbers.T, strict=True))
+    worded = set(schema.names("text"))
     for name, levels, codes in zip(schema.coded, features.levels, features.codes.T, strict=True):
-        columns[name] = np.array([*levels, ""], object)[codes]
+        cells = padded_terms([*levels, ""]) if name in worded else np.array([*levels, ""], object)
+        columns[name] = cells[codes]
     columns |= dict.fromkeys(schema.names("exposure"), features.exposure)
     return {name: np.ascontiguousarray(columns[column]) for column, name in input_names(model).items()}
 

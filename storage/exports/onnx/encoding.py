@@ -6,19 +6,20 @@ from typing import NamedTuple
 import numpy as np
 from onnx import TensorProto
 
-from bpsearch.model.inputs.encoder import Encoder, Levels, NumberScale
+from bpsearch.model.inputs.encoder import Encoder, NumberScale
+from bpsearch.model.inputs.levels import Levels
 from bpsearch.model.inputs.schema import CODED_ROLES, INPUT_ROLES, TIME_OF_DAY, Column, Schema
 from bpsearch.storage.exports.onnx.derived import encode_cross, encode_pair
 from bpsearch.storage.exports.onnx.graph import Graph, Value
-from bpsearch.storage.tables.cells import MISSING_WORDS, category, tidy
-from bpsearch.storage.tables.markers import Markers
+from bpsearch.storage.exports.onnx.words import TERMS_NOTE, encode_terms, one_level
+from bpsearch.storage.tables.cells import MISSING_WORDS, Markers, category, tidy
 
 
 class Encoded(NamedTuple):
     numbers: Value | None
     """(rows, encoded numbers), unless there are none."""
     codes: list[Value]
-    """(rows,) each. A name that the encoder has no level for gets the code after the last."""
+    """(rows,) for each category, then (rows, terms) for each bag. What has no level gets the code after the last."""
 
 
 class Columns:
@@ -31,16 +32,21 @@ class Columns:
             if column.role not in INPUT_ROLES:
                 continue
             kind = TensorProto.STRING if column.role in CODED_ROLES else TensorProto.DOUBLE
-            g.input(names[column.name], kind, _describe(column))
+            g.input(names[column.name], kind, _describe(column), *(["terms"] if column.role == "text" else []))
             if column.role not in CODED_ROLES:
                 values = self._unmarked(names[column.name]) if column.role == "numeric" else names[column.name]
                 raw.append(g("Unsqueeze", values, [1]))
         self.numbers = g.side_by_side(raw) if raw else None
         self._texts = [names[name] for name in schema.coded]
+        self._worded = {names[name] for name in schema.names("text")}
 
     def encode(self, encoder: Encoder) -> Encoded:
-        codes = [self._codes(*pair) for pair in zip(self._texts, encoder.categories, strict=True)]
         g, raw = self._g, self.numbers or ""
+        codes = [
+            one_level(g, texts) if texts in self._worded else self._codes(texts, levels)
+            for texts, levels in zip(self._texts, encoder.categories, strict=True)
+        ]
+        codes += [encode_terms(g, self._texts[words.column], words) for words in encoder.texts]
         parts = _encode_numbers(g, raw, encoder) if raw else []
         parts += [encode_pair(g, raw, pair) for pair in encoder.pairs]
         parts += [encode_cross(g, raw, codes, cross) for cross in encoder.crosses]
@@ -90,7 +96,9 @@ def _encode_numbers(g: Graph, raw: Value, encoder: Encoder) -> list[Value]:
 
 
 def _describe(column: Column) -> str:
-    if column.role in CODED_ROLES:
+    if column.role == "text":
+        return TERMS_NOTE
+    if column.role == "categorical":
         return 'A category; "" if missing.'
     if column.role == "numeric":
         return "A number; NaN if missing."

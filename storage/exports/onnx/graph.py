@@ -34,8 +34,8 @@ class Graph:
     def side_by_side(self, matrices: list[Value]) -> Value:
         return self("Concat", *matrices, axis=1) if len(matrices) > 1 else matrices[0]
 
-    def input(self, name: str, kind: int, about: str) -> None:
-        self._graph.input.append(helper.make_tensor_value_info(name, kind, ["rows"], about))
+    def input(self, name: str, kind: int, about: str, *widths: str) -> None:
+        self._graph.input.append(helper.make_tensor_value_info(name, kind, ["rows", *widths], about))
 
     def output(self, name: str, value: Value, kind: int, *widths: int) -> None:
         self._graph.node.append(helper.make_node("Identity", [value], [name]))

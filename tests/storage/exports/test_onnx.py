@@ -85,6 +85,19 @@ def test_derived_inputs_agree(agreed, inputs):
     agreed(model, {name: new[name] for name in inputs})
 
 
+@pytest.mark.parametrize("inputs", [("a", "note", "colour"), ("note",)])
+def test_words_agree_when_split_as_the_manual_says(exported, inputs):
+    terms_input = run_examples("onnx.md", containing="def terms")["terms_input"]
+    columns = untrained.worded()
+    model = untrained.model({name: columns[name] for name in (*inputs, "y")}, *MIXED, reading={"text": ("note",)})
+    new = {name: untrained.worded(seed=1)[name] for name in inputs}
+    new["note"][:4] = [None, "?!", "GRÖSSE Größe 東京タワー", " ".join(new["note"])]
+    arrays = untrained.plain_arrays(new)
+    _, probabilities = exported(model).run(None, arrays | {"note": terms_input(arrays["note"])})
+    np.testing.assert_allclose(probabilities, model.outputs(read_features(new, model.schema)), rtol=0, atol=1e-5)
+    assert np.ptp(probabilities, axis=0).min() > 1e-3
+
+
 @pytest.mark.parametrize("bias", [0, -30])
 def test_sigmoid_outputs_agree_even_when_all_are_tiny(agreed, bias):
     model = untrained.model(untrained.table(), loss="squared", units=())

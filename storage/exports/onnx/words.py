@@ -1,0 +1,38 @@
+"""Text columns in ONNX. No standard operator of this opset splits text, so the caller supplies the terms."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from onnx import TensorProto
+
+from bpsearch.model.inputs.words import MOST_WORDS, STEM, WORD, Vocabulary, terms_of
+from bpsearch.storage.exports.onnx.graph import Graph, Value
+
+TERMS_NOTE = (
+    f"The terms of a text, which the caller makes. Put the text in lower case, and take as its words the first "
+    f"{MOST_WORDS} matches of the Unicode pattern {WORD.pattern}. List the words; then, of each word that has at least "
+    f'{STEM} characters, the first {STEM} with "*" added; then each two neighbouring words with a space between them. '
+    'Drop repeats, keeping the first. Pad the rows with "" to one length, of at least 1.'
+)
+
+
+def padded_terms(texts: Sequence[str]) -> NDArray[np.object_]:
+    """What `TERMS_NOTE` asks for."""
+    terms = [terms_of(text) for text in texts]
+    width = max([1, *map(len, terms)])
+    return np.array([row + [""] * (width - len(row)) for row in terms], object)
+
+
+def encode_terms(g: Graph, terms: Value, vocabulary: Vocabulary) -> Value:
+    """(rows, terms): the first `span` known terms have their codes, and the others the code after the last."""
+    n = len(vocabulary.terms)
+    codes = g("LabelEncoder", terms, keys_strings=vocabulary.terms, values_int64s=range(n), default_int64=n)
+    known_so_far = g("CumSum", g("Cast", g("Less", codes, n), to=TensorProto.INT64), 1)
+    return g("Where", g("Greater", known_so_far, vocabulary.span), n, codes)
+
+
+def one_level(g: Graph, terms: Value) -> Value:
+    """(rows,) of 0. As a category, a text column has a single level."""
+    zeros = g("LabelEncoder", terms, keys_strings=[""], values_int64s=[0], default_int64=0)
+    return g("ReduceSum", zeros, [1], keepdims=0)
