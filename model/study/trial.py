@@ -49,6 +49,8 @@ class TrainedNetwork(NamedTuple):
     curve: list[tuple[int, float, float]]
     """Epoch, training loss and validation loss."""
     weights: Weights
+    wall_seconds: float
+    """More than the processor's seconds in `score`, on a busy machine."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,11 @@ class Trial:
     elapsed: float
     """Seconds of the study's budget used when the trial was stored."""
     reason: str | None = None
+
+    @property
+    def epoch_work(self) -> float:
+        """Of one network."""
+        return self.work / sum(network.epochs for network in self.networks)
 
     @cached_property
     def score(self) -> float:

@@ -2,7 +2,8 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -19,6 +20,13 @@ from bpsearch.model.study.pick import NetworkKey, Pick
 from bpsearch.model.study.trial import Trial
 from bpsearch.search.data.dataset import Dataset
 from bpsearch.search.data.encoding import training_set
+from bpsearch.search.picks.leaders import Leaders
+from bpsearch.search.picks.vetting import Panel, Probe
+
+MOST_NETWORKS = 24
+"""That an ensemble's shares are dealt out to. More would only slow its predictions."""
+
+Shares = dict[NetworkKey, float]
 
 
 @dataclass(frozen=True)
@@ -30,15 +38,69 @@ class Refitter:
     max_parameters: int | None
     workers: int
 
-    def seconds_needed(self, picks: Sequence[Pick], trials: Sequence[Trial]) -> float:
+    @property
+    def applies(self) -> bool:
+        """By default, where the latest rows would go unused, or where every fold's network has missed many rows."""
+        if self.stated is not None:
+            return self.stated
+        return self.dataset.holds_back_latest_rows or self.dataset.validation.covers_all_rows
+
+    def works(self, picks: Sequence[Pick], trials: Sequence[Trial], allowed: float) -> list[float]:
+        """The counted work of each network that would be trained."""
+        return self._works(self._plan(picks, trials, allowed), trials)
+
+    def refit(
+        self, picks: Sequence[Pick], leaders: Leaders, trials: Sequence[Trial], allowed: float, stop: Stop
+    ) -> list[Pick]:
+        """Validated networks stay in place of any that diverges, outgrows `max_parameters` or fails its vetting."""
+        plan = self._plan(picks, trials, allowed)
+        if not plan:
+            return list(picks)
+        trained = self._train({key for shares in plan for key in shares}, trials, stop)
+        probe = Probe(self.dataset.validation)
+
+        @cache
+        def panel(number: int, team: range) -> Panel:
+            members = leaders.members({(number, position): 1.0 for position in range(len(trials[number].networks))})
+            return Panel(picks[0].model, members, leaders.outputs(number, team), probe, stop)
+
+        passed = {key: new for key, new in trained.items() if panel(key[0], self._team(key[1])).accepts(new)}
+        return [_with_refits(pick, shares, passed, leaders) for pick, shares in zip(picks, plan, strict=True)]
+
+    def _plan(self, picks: Sequence[Pick], trials: Sequence[Trial], allowed: float) -> list[Shares]:
+        """For each pick, the most networks that the allowed work pays for, and at least one from each of its teams."""
+        plan: list[Shares] = []
+        for count in range(MOST_NETWORKS, 0, -2) if self.applies else ():
+            plan = [self._dealt(pick.sources, count) for pick in picks]
+            if sum(self._works(plan, trials)) <= allowed:
+                break
+        return plan
+
+    def _dealt(self, sources: Mapping[NetworkKey, float], count: int) -> Shares:
+        """Each team gives a number of its seeds that goes with its share."""
+        teams: dict[tuple[int, range], Shares] = defaultdict(dict)
+        for (number, position), share in sorted(sources.items()):
+            teams[number, self._team(position)][number, position] = share
+        dealt = {}
+        for team in teams.values():
+            share = sum(team.values())
+            keys = list(team)[: max(round(share * count), 1)]
+            dealt |= dict.fromkeys(keys, share / len(keys))
+        return dealt
+
+    def _works(self, plan: Sequence[Shares], trials: Sequence[Trial]) -> list[float]:
         training, validation = self.dataset.validation.folds[0]
         growth = 1 + len(validation) / len(training)
-        seconds = [growth * trials[number].networks[position].seconds for number, position in self._keys(picks)]
-        return max([sum(seconds) / self.workers, *seconds])
+        keys = sorted({key for shares in plan for key in shares})
+        return [growth * trials[n].epoch_work * self._last_epoch(trials[n], position) for n, position in keys]
 
-    def refit(self, picks: Sequence[Pick], trials: Sequence[Trial], stop: Stop) -> list[Pick]:
-        """A pick stays as it is if one of its networks diverges, or outgrows `max_parameters`."""
-        keys = self._keys(picks)
+    def _team(self, position: int) -> range:
+        return self.dataset.validation.team_of(position)
+
+    def _last_epoch(self, trial: Trial, position: int) -> int:
+        return statistics.median_high(trial.networks[other].kept_epoch for other in self._team(position))
+
+    def _train(self, keys: set[NetworkKey], trials: Sequence[Trial], stop: Stop) -> dict[NetworkKey, Member]:
         data = cache(partial(training_set, self.dataset.all_but_test(), self.head))
         with ThreadPoolExecutor(self.workers) as pool:
             try:
@@ -46,35 +108,18 @@ class Refitter:
                     (number, position): pool.submit(
                         self._again, trials[number], position, data(trials[number].params.encoding), stop
                     )
-                    for number, position in keys
+                    for number, position in sorted(keys)
                 }
-                members = {key: member for key, future in futures.items() if (member := future.result())}
+                return {key: member for key, future in futures.items() if (member := future.result())}
             except BaseException:
                 stop.set()
                 raise
-        return [self._with_members(pick, members) for pick in picks]
-
-    def _applies_to(self, pick: Pick) -> bool:
-        """By default, where the latest rows would otherwise go unused, or one fold's network would stand alone."""
-        if self.stated is not None:
-            return self.stated
-        return len(pick.sources) < self.dataset.validation.team_size or self.dataset.holds_back_latest_rows
-
-    def _keys(self, picks: Sequence[Pick]) -> list[NetworkKey]:
-        return sorted({key for pick in picks if self._applies_to(pick) for key in pick.sources})
-
-    def _with_members(self, pick: Pick, members: dict[NetworkKey, Member]) -> Pick:
-        if not (self._applies_to(pick) and pick.sources.keys() <= members.keys()):
-            return pick
-        own = tuple(members[key]._replace(weight=weight) for key, weight in sorted(pick.sources.items()))
-        return replace(pick, model=replace(pick.model, members=own), refit=True)
 
     def _again(self, trial: Trial, position: int, data: TrainingSet, stop: Stop) -> Member | None:
         # With no validation rows left, the epoch to stop at and the calibration come from the network's team.
-        size = self.dataset.validation.team_size
-        team = trial.networks[position - position % size :][:size]
-        last_epoch = statistics.median_high(network.kept_epoch for network in team)
-        calibration = Calibration(*np.mean([network.calibration for network in team], axis=0).tolist())
+        calibrations = [trial.networks[other].calibration for other in self._team(position)]
+        calibration = Calibration(*np.mean(calibrations, axis=0).tolist())
+        last_epoch = self._last_epoch(trial, position)
         rng = np.random.default_rng(trial.networks[position].seed)
         fresh = data.initialise(trial.params, rng)
         # More rows can show more categories, and so need a few more parameters.
@@ -85,3 +130,11 @@ class Refitter:
         except Diverged:
             return None
         return Member(calibration.apply(trained.network), data.encoder, 1.0)
+
+
+def _with_refits(pick: Pick, shares: Shares, passed: Mapping[NetworkKey, Member], leaders: Leaders) -> Pick:
+    if not shares.keys() & passed.keys():
+        return pick
+    validated = dict(zip(sorted(shares), leaders.members(shares), strict=True))
+    members = tuple(passed.get(key, member)._replace(weight=member.weight) for key, member in validated.items())
+    return replace(pick, model=replace(pick.model, members=members), refit=True)

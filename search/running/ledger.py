@@ -23,7 +23,7 @@ class Ledger:
         trial = Trial(
             number=plan.number,
             state=state,
-            seed=plan.seed,
+            seed=plan.seeds[0],
             params=plan.params,
             proposal=plan.proposal,
             n_parameters=plan.n_parameters,

@@ -31,6 +31,12 @@ class Choices:
             return wish if wish in self.values else self.values[0]
         return min(self.values, key=lambda value: abs(value - wish))
 
+    def contains(self, value: Any) -> bool:
+        return value in self.values
+
+    def offers(self, drawn: Any) -> bool:
+        return drawn in map(self.drawn, self.values)
+
     def grid(self) -> Sequence[Any]:
         return self.values
 
@@ -62,6 +68,12 @@ class Range:
             return float(wish)
         most_steps = (int(self.high) - self.low) // self.step
         return self.low + self.step * min(round((wish - self.low) / self.step), most_steps)
+
+    def contains(self, value: Any) -> bool:
+        return bool(self.nearest(value) == value)
+
+    def offers(self, drawn: Any) -> bool:
+        return bool(self.low <= drawn <= self.high)
 
     def grid(self) -> Sequence[Any]:
         if (every := self.every()) and len(every) <= _MAX_WHOLE_GRID:

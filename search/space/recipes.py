@@ -5,6 +5,9 @@ from typing import Any
 
 from bpsearch.search.settings.dimensions import Choices, Dimension, Range
 
+INHERITED = ("loss",)
+"""Settings that suit a table or do not, whatever the network. A start that leaves one open takes the leader's."""
+
 
 @dataclass(frozen=True)
 class Recipe:

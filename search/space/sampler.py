@@ -1,4 +1,4 @@
-"""Chooses each trial. The choice depends only on the settings, the trial's number and the trials that it can see."""
+"""Chooses each trial, from the settings, its number, the trials that it can see and, for a time budget, the clock."""
 
 import itertools
 from bisect import insort
@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from statistics import fmean
 
 import numpy as np
 import optuna
@@ -16,6 +15,9 @@ from bpsearch.model.errors import InputError
 from bpsearch.model.network.hyperparameters import Hyperparameters
 from bpsearch.model.study.trial import Trial
 from bpsearch.search.settings.keys import Settings
+from bpsearch.search.space import pacing, rematches
+from bpsearch.search.space.pacing import Allowances, Outlook
+from bpsearch.search.space.pruning import Judge
 from bpsearch.search.space.sizing import Folds, Sizer
 from bpsearch.search.space.space import Proposal, Space
 
@@ -23,9 +25,8 @@ SEED_LIMIT = 2**31
 # TPE is shown only the best and the latest trials, so that a long study samples as fast as a short one.
 _BEST, _LATEST = 16, 48
 _RANDOM_STARTS = 10
-_RIVALS, _MIN_RIVALS, _RIVAL_SIZE, _PERCENTILE = 8, 3, 4, 60.0
 _RETRIES, _MAX_SCAN = 20, 10_000
-_REMATCH_EVERY, _REMATCH_GAIN = 2, 1.8
+_SLIM_FROM, _SLIM_EVERY = 12, 4
 
 
 @dataclass(frozen=True)
@@ -33,32 +34,24 @@ class PlannedTrial:
     """A trial that is yet to be trained."""
 
     number: int
-    seed: int
+    seeds: tuple[int, ...]
+    """One for each network. The first is the trial's own."""
     proposal: Proposal
     params: Hyperparameters
     n_parameters: int
     epoch_work: float
-    judge: optuna.Trial | None
-    """Decides on pruning, from the trials that this one can see."""
-
-    def network_seeds(self, count: int) -> list[int]:
-        return [(self.seed + 1_000_003 * position) % SEED_LIMIT for position in range(count)]
-
-    def is_hopeless(self, first_loss: float) -> bool:
-        if self.judge is None:
-            return False
-        self.judge.report(first_loss, step=0)
-        return self.judge.should_prune()
+    judge: Judge | None
+    """None if the trial cannot be pruned."""
 
 
 class Sampler:
-    def __init__(self, settings: Settings, space: Space, folds: Folds) -> None:
-        self._settings, self._space, self._folds = settings, space, folds
+    def __init__(self, settings: Settings, space: Space, folds: Folds, n_networks: int) -> None:
+        self._settings, self._space, self._folds, self.n_networks = settings, space, folds, n_networks
         self._sizer = Sizer(settings, space, folds)
-        self._starts = [space.nearest(start) for start in space.starts]
         self._grid = space.grid()
         self._tried: set[frozenset[object]] = set()
-        self._work_given: dict[frozenset[object], float] = {}  # The most that each proposal has had.
+        self._proposed: set[frozenset[object]] = set()
+        self._most_work: dict[frozenset[object], float] = {}  # By family.
         self._unseen: deque[Trial] = deque()
         self._best: list[Trial] = []
         self._latest: deque[Trial] = deque(maxlen=_LATEST)
@@ -69,19 +62,21 @@ class Sampler:
         self._remember(trial.proposal, trial.params)
         self._unseen.append(trial)
 
-    def ask(self, number: int) -> PlannedTrial | None:
-        """None if the space is used up. Every trial up to `number - window` must have been told."""
-        while self._unseen and self._unseen[0].number <= number - self._settings.search.window:
+    def ask(self, number: int, outlook: Outlook | None = None) -> PlannedTrial | None:
+        """None if the space or the time is used up.
+
+        Without an outlook, a trial sees just those up to `number - window`, which must have been told.
+        """
+        last_seen = number if outlook else number - self._settings.search.window
+        while self._unseen and self._unseen[0].number <= last_seen:
             self._see(self._unseen.popleft())
+        if not (allowances := self._allowances(number, outlook)):
+            return None
         seed, sampler_seed = np.random.default_rng([self._settings.seed, number]).integers(SEED_LIMIT, size=2).tolist()
-        allowance = self._sizer.allowance(self._work_seen)
-        for proposal in self._proposals(number, sampler_seed, allowance):
+        for proposal, allowance in self._candidates(number, sampler_seed, allowances):
             params = self._sizer.fit(self._space.params(proposal), allowance)
             if params and self._essence(params) not in self._tried:
-                self._remember(proposal, params)
-                size = self._sizer.n_parameters(params)[0]
-                work = self._sizer.epoch_work(params)
-                return PlannedTrial(number, seed, proposal, params, size, work, self._judge(size))
+                return self._plan(number, seed, proposal, params)
         if not self._tried:
             raise InputError(
                 f"No network in [space] has at most {self._sizer.max_parameters:,} parameters. Allow fewer layers or "
@@ -90,10 +85,30 @@ class Sampler:
             )
         return None
 
+    def _allowances(self, number: int, outlook: Outlook | None) -> Allowances | None:
+        if outlook is None:
+            return pacing.by_count(number, self._space.n_rows, self._work_seen / self.n_networks)
+        if self._best:
+            return pacing.by_clock(outlook, self._sizer.work(self._best[0].params))
+        # However short the time, a study goes on until it has a model.
+        return pacing.by_clock(outlook._replace(spent=0.0, left=np.inf), 0.0)
+
+    def _plan(self, number: int, seed: int, proposal: Proposal, params: Hyperparameters) -> PlannedTrial:
+        size = self._sizer.n_parameters(params)[0]
+        judge = Judge(self._best, size)
+        is_rematch = rematches.family(params) in self._most_work and self._settings.search.sampler == "tpe"
+        prunes = self._settings.prunes and self.n_networks > 1 and judge.can_decide and not is_rematch
+        seeds = tuple((seed + 1_000_003 * position) % SEED_LIMIT for position in range(self.n_networks))
+        self._remember(proposal, params)
+        return PlannedTrial(
+            number, seeds, proposal, params, size, self._sizer.epoch_work(params), judge if prunes else None
+        )
+
     def _remember(self, proposal: Proposal, params: Hyperparameters) -> None:
-        key = frozenset(proposal.items())
         self._tried.add(self._essence(params))
-        self._work_given[key] = max(self._work_given.get(key, 0), self._sizer.work(params))
+        self._proposed.add(self._space.without_inherited(proposal))
+        family = rematches.family(params)
+        self._most_work[family] = max(self._most_work.get(family, 0), self._sizer.work(params))
 
     def _essence(self, params: Hyperparameters) -> frozenset[object]:
         return self._folds(params)[0].essence(params)
@@ -101,17 +116,31 @@ class Sampler:
     def _see(self, trial: Trial) -> None:
         self._work_seen += trial.work
         self._latest.append(trial)
-        if trial.state == "complete":
+        if trial.state == "complete" and self._space.contains(trial.params):
             insort(self._best, trial, key=lambda other: other.loss)
             del self._best[_BEST:]
 
-    def _proposals(self, number: int, seed: int, allowance: float) -> Iterator[Proposal]:
+    def _candidates(self, number: int, seed: int, allowances: Allowances) -> Iterator[tuple[Proposal, float]]:
         """In order of preference. Later ones stand in where an earlier one is too large or was tried before."""
+        if self._settings.search.sampler == "tpe":
+            yield from self._rematches(allowances.rematch)
+        yield from ((proposal, allowances.fresh) for proposal in self._fresh(number, seed))
+
+    def _rematches(self, allowance: float) -> Iterator[tuple[Proposal, float]]:
+        for trial in filter(rematches.was_improving, self._best[: rematches.CONTENDERS]):
+            work = self._sizer.work(trial.params)
+            if work < self._most_work[rematches.family(trial.params)]:
+                continue  # It has had its rematch.
+            growth = min(allowance / work, rematches.MOST_GROWTH)
+            if growth >= rematches.LEAST_GROWTH:
+                yield self._space.nearest_to(rematches.grown(trial.params, growth)), growth * work
+
+    def _fresh(self, number: int, seed: int) -> Iterator[Proposal]:
         sampler = self._settings.search.sampler
         if sampler == "tpe":
-            if number % _REMATCH_EVERY:
-                yield from self._rematches(allowance)
-            yield from (start for start in self._starts if frozenset(start.items()) not in self._work_given)
+            if number >= _SLIM_FROM and number % _SLIM_EVERY == 0:
+                yield from self._new(map(self._space.nearest_to, rematches.slimmed(self._best)))
+            yield from self._new(self._space.first_proposals(self._best[0].params if self._best else None))
             yield self._modelled(seed)
         if sampler == "grid":
             yield from itertools.islice(self._grid, None)  # Unlike the grid itself, a slice is not closed with us.
@@ -120,17 +149,8 @@ class Sampler:
             yield from (study.ask(self._space.distributions).params for _ in range(_RETRIES))
             yield from itertools.islice(self._space.everything(), _MAX_SCAN)
 
-    def _rematches(self, allowance: float) -> Iterator[Proposal]:
-        """Leading trials that were cut short while still improving, now that much more can be afforded."""
-        for trial in self._best[:2]:
-            if (
-                not trial.params.units
-                or 2 * fmean(network.kept_epoch for network in trial.networks) < trial.params.epochs
-            ):
-                continue
-            grown = self._sizer.fit(self._space.params(trial.proposal), allowance)
-            if grown and self._sizer.work(grown) > _REMATCH_GAIN * self._work_given[frozenset(trial.proposal.items())]:
-                yield trial.proposal
+    def _new(self, proposals: Iterator[Proposal]) -> Iterator[Proposal]:
+        return (proposal for proposal in proposals if self._space.without_inherited(proposal) not in self._proposed)
 
     def _modelled(self, seed: int) -> Proposal:
         sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=1 if self._space.starts else _RANDOM_STARTS)
@@ -145,23 +165,10 @@ class Sampler:
         return create_trial(
             state=TrialState.COMPLETE if complete else TrialState.PRUNED,
             value=trial.loss if complete else None,
-            params=trial.proposal,
+            params=trial.proposal if self._space.offers(trial.proposal) else self._space.nearest_to(trial.params),
             distributions=self._space.distributions,
             intermediate_values={0: trial.networks[0].loss} if trial.state == "pruned" else {},
         )
-
-    def _judge(self, size: int) -> optuna.Trial | None:
-        """Compares a trial's first network with those of the leading trials, which were scored on the same rows.
-
-        Far larger networks are no rivals, or a small one that is nearly as good could never become `smallest`.
-        """
-        rivals = [trial for trial in self._best if trial.n_parameters <= _RIVAL_SIZE * size][:_RIVALS]
-        if not self._settings.prunes or self._settings.search.networks == 1 or len(rivals) < _MIN_RIVALS:
-            return None
-        pruner = optuna.pruners.PercentilePruner(_PERCENTILE, n_startup_trials=0)
-        study = optuna.create_study(sampler=optuna.samplers.RandomSampler(0), pruner=pruner)
-        study.add_trials(create_trial(value=t.loss, intermediate_values={0: t.networks[0].loss}) for t in rivals)
-        return study.ask()
 
 
 @contextmanager

@@ -1,22 +1,24 @@
-"""Fits a proposal to what a trial may cost. Cost is counted work, never time, so that a study can be repeated."""
+"""Fits a proposal to what a trial may cost. Cost is counted work, never time."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 from bpsearch.model.network.hyperparameters import Hyperparameters
 from bpsearch.model.network.training_set import TrainingSet
 from bpsearch.search.settings.dimensions import Range
 from bpsearch.search.settings.keys import Settings
+from bpsearch.search.space.pacing import FIRST_MOST
 from bpsearch.search.space.space import Space
 
 MAX_PARAMETERS = 50_000_000
 """The limit on a network's size where the user sets none."""
-FIRST_PER_ROW, FIRST_LEAST, FIRST_MOST = 2.5e6, 1.2e10, 3.5e10
-"""Multiply-adds for each network of the first trials: from a tenth to a third of a second."""
-GROWTH = 1.0
-"""A trial may cost this many times as much as all the trials that it can see, so that no one trial eats the budget."""
 NARROWEST = 32
-_NARROWING = 0.8
+_NARROWING, _TRIMMING = 0.8, 0.97
+INPUT_SHARE = 0.25
+"""Under a limit on parameters, richer inputs may add this share of it. Width is worth more."""
+FEWEST_BINS = 8
+PLAINEST_INPUTS = {"embedding_width": 4, "derived": "none", "embedding": "none", "bins": 1}
 MIN_EPOCHS = 4
 MIN_STEPS = 2500
 """A network that could not afford this many updates is made narrower, since it would end half trained."""
@@ -27,7 +29,7 @@ Folds = Callable[[Hyperparameters], Sequence[TrainingSet]]
 
 class Sizer:
     def __init__(self, settings: Settings, space: Space, folds: Folds) -> None:
-        self._folds, self._networks = folds, settings.search.networks
+        self._folds = folds
         self._n_rows = space.n_rows
         self.max_parameters = min(settings.search.max_parameters or MAX_PARAMETERS, MAX_PARAMETERS)
         # A grid trains just what it lists.
@@ -36,11 +38,6 @@ class Sizer:
         self._epochs = self._space.get("epochs")
         if isinstance(self._epochs, Range) and "epochs" not in space.stated:
             self._epochs = Range(1, self._epochs.high)  # On a huge table, even the recipe's fewest may be too many.
-
-    def allowance(self, work_seen: float) -> float:
-        """For each network of a trial."""
-        first = min(max(FIRST_PER_ROW * self._n_rows, FIRST_LEAST), FIRST_MOST)
-        return max(first, GROWTH * work_seen / self._networks)
 
     def epoch_work(self, params: Hyperparameters) -> float:
         return self._folds(params)[0].epoch_work(params)
@@ -54,7 +51,7 @@ class Sizer:
 
     def fit(self, params: Hyperparameters, allowance: float) -> Hyperparameters | None:
         """Stays within the space. None if the network cannot be made small enough."""
-        while max(self.n_parameters(params)) > self.max_parameters:
+        while not self._is_small_enough(params):
             if not (smaller := next((other for other in self._smaller(params) if other != params), None)):
                 return None
             params = smaller
@@ -68,27 +65,46 @@ class Sizer:
         epochs = self._cut(params.epochs, allowance / self.epoch_work(params))
         return params.model_copy(update={"epochs": epochs})
 
+    def _is_small_enough(self, params: Hyperparameters) -> bool:
+        return max(self.n_parameters(params)) <= self.max_parameters
+
     def _cut(self, epochs: int, most: float) -> int:
         return min(epochs, self._epochs.nearest(int(most))) if isinstance(self._epochs, Range) else epochs
 
-    def _narrowed(self, params: Hyperparameters, narrowest: int) -> Hyperparameters:
+    def _narrowed(self, params: Hyperparameters, narrowest: int, factor: float = _NARROWING) -> Hyperparameters:
         if not isinstance(allowed := self._space.get("units"), Range):
             return params
         units = []
         for width in params.units:
-            wish = max(min(_NARROWING * width, width - allowed.step), narrowest)
+            wish = max(min(factor * width, width - allowed.step), narrowest)
             units.append(min(width, allowed.nearest(wish)))
         return params.model_copy(update={"units": tuple(units)})
 
     def _smaller(self, params: Hyperparameters) -> Iterator[Hyperparameters]:
         """Ways to shed parameters, the least harmful first."""
-        yield self._narrowed(params, 1)
-        wishes = {"bins": params.bins // 2, "embedding": "none", "units": 0, "hidden_layers": len(params.units) - 1}
+        size = self.n_parameters(params)[0]
+        factor = _NARROWING if size > 2 * self.max_parameters else _TRIMMING
+        yield self._narrowed(params, NARROWEST, factor)
+        bare = self._nearest(params, PLAINEST_INPUTS)
+        if size - self.n_parameters(bare)[0] > INPUT_SHARE * self.max_parameters:
+            yield from self._plainer(params)
+        yield self._shallower(params, 2)
+        yield self._narrowed(params, 1, factor)
+        yield from self._plainer(params)
+        if "units" in self._space:
+            yield params.model_copy(update={"units": (self._space["units"].nearest(0),) * len(params.units)})
+        yield self._shallower(params, 0)
+
+    def _plainer(self, params: Hyperparameters) -> Iterator[Hyperparameters]:
+        yield self._nearest(params, {"bins": max(params.bins // 2, min(params.bins, FEWEST_BINS))})
+        yield from (self._nearest(params, {name: value}) for name, value in PLAINEST_INPUTS.items())
+
+    def _shallower(self, params: Hyperparameters, fewest: int) -> Hyperparameters:
+        if "hidden_layers" not in self._space:
+            return params
+        depth = self._space["hidden_layers"].nearest(max(len(params.units) - 1, fewest))
+        return params.model_copy(update={"units": params.units[:depth]})
+
+    def _nearest(self, params: Hyperparameters, wishes: Mapping[str, Any]) -> Hyperparameters:
         allowed = {name: self._space[name].nearest(wish) for name, wish in wishes.items() if name in self._space}
-        for name, value in allowed.items():
-            if name == "units":
-                yield params.model_copy(update={"units": (value,) * len(params.units)})
-            elif name == "hidden_layers":
-                yield params.model_copy(update={"units": params.units[:value]})
-            else:
-                yield params.model_copy(update={name: value})
+        return params.model_copy(update=allowed)

@@ -25,7 +25,8 @@ class Space:
         self.n_rows = n_rows
         self.stated: dict[str, Dimension] = {name: dimension for name, dimension in settings.space if dimension}
         self._standard = Hyperparameters(loss=head.default_loss).model_dump() | recipe.standard
-        self.starts = [self._standard | start for start in recipe.starts] if settings.search.sampler == "tpe" else []
+        self.starts = recipe.starts if settings.search.sampler == "tpe" else []
+        """The configurations to try first, as departures from the recipe's standard."""
 
         self.dimensions: dict[str, Dimension] = {name: fixed(value) for name, value in self._standard.items()}
         self.dimensions |= ({} if settings.search.sampler == "grid" else recipe.searched) | self.stated
@@ -56,18 +57,43 @@ class Space:
             values["embedding"] = "none"
         return Hyperparameters(units=units, **values)
 
-    def nearest(self, wish: Mapping[str, Any]) -> Proposal:
-        """The point of the space that is nearest to a starting configuration."""
-        wish = {**wish, "shapes": (wish["units"],) * wish["hidden_layers"]}
-        return {
-            n: axis.drawn(axis.nearest(wish["units" if n.startswith("units_") else n]))
-            for n, axis in self._free.items()
-        }
+    def first_proposals(self, leader: Hyperparameters | None) -> Iterator[Proposal]:
+        """The starts, each moved to the nearest point. What they leave open of `INHERITED` follows the leader."""
+        inherited = {name: getattr(leader, name) for name in recipes.INHERITED if leader}
+        for start in self.starts:
+            wish = self._standard | inherited | start
+            widths = wish["units"]
+            wish["units"] = widths if isinstance(widths, tuple) else (widths,) * wish["hidden_layers"]
+            yield self._nearest(wish)
+
+    def without_inherited(self, proposal: Proposal) -> frozenset[object]:
+        """Tells whether a start has been tried, whatever it inherited."""
+        return frozenset((name, value) for name, value in proposal.items() if name not in recipes.INHERITED)
+
+    def nearest_to(self, params: Hyperparameters) -> Proposal:
+        return self._nearest(dict(params))
+
+    def _nearest(self, settings: Mapping[str, Any]) -> Proposal:
+        values = _by_axis(settings)
+        unbuilt = (settings["units"] or [self._standard["units"]])[-1]
+        return {name: axis.drawn(axis.nearest(values.get(name, unbuilt))) for name, axis in self._free.items()}
+
+    def offers(self, proposal: Proposal) -> bool:
+        """Whether Optuna could have drawn it here. A stored one may come from a space that has since changed."""
+        return proposal.keys() == self._free.keys() and all(self._free[n].offers(v) for n, v in proposal.items())
+
+    def contains(self, params: Hyperparameters) -> bool:
+        """Whether it keeps to all that the user has stated. A recipe's defaults bind no trial that is stored."""
+        values = _by_axis(dict(params))
+        binding = params.in_effect().keys() | {"shapes", "hidden_layers"}
+        stated = {name: axis for name, axis in self.stated.items() if name in binding}
+        widths = stated.pop("units", None)
+        fits_widths = widths is None or all(map(widths.contains, params.units))
+        return fits_widths and all(axis.contains(values[name]) for name, axis in stated.items())
 
     def proposal_of(self, params: Hyperparameters) -> Proposal:
         """What was trained, in Optuna's terms: no width is listed for a layer that was not built."""
-        values = params.model_dump() | {"shapes": params.units, "hidden_layers": len(params.units)}
-        values |= {f"units_{layer + 1}": width for layer, width in enumerate(params.units)}
+        values = _by_axis(dict(params))
         return {name: axis.drawn(values[name]) for name, axis in self._free.items() if name in values}
 
     def grid(self) -> Iterator[Proposal]:
@@ -85,6 +111,13 @@ class Space:
                 lists |= {name: values[name][:1] for name in unbuilt} | {"hidden_layers": [depth]}
             for point in itertools.product(*lists.values()):
                 yield {name: self._free[name].drawn(value) for name, value in zip(lists, point, strict=True)}
+
+
+def _by_axis(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A network's settings under the names of a space's axes."""
+    units = settings["units"]
+    widths = {f"units_{layer + 1}": width for layer, width in enumerate(units)}
+    return {**settings, **widths, "shapes": units, "hidden_layers": len(units)}
 
 
 def _distribution(dimension: Dimension) -> "BaseDistribution":
