@@ -15,7 +15,7 @@ from bpsearch.model.study.pick import NetworkKey
 from bpsearch.model.study.ranking import front_of, merit
 from bpsearch.model.study.trial import NetworkScore, Trial, Weights
 
-LEADING, LEADING_BYTES = 8, 40_000_000
+LEADING, LEADING_BYTES = 12, 40_000_000
 """Trials with the lowest loss, from which the ensemble is drawn. Where they are large, fewer lead, but at least two."""
 SMALL_STUDY_TRIALS, SMALL_STUDY_BYTES = 50, 40_000_000
 """A study within both keeps all its weights."""

@@ -65,7 +65,17 @@ class Refitter:
             return Panel(picks[0].model, members, leaders.outputs(number, team), probe, stop)
 
         passed = {key: new for key, new in trained.items() if panel(key[0], self._team(key[1])).accepts(new)}
-        return [_with_refits(pick, shares, passed, leaders) for pick, shares in zip(picks, plan, strict=True)]
+
+        def member(number: int, position: int, share: float) -> Member:
+            chosen = passed.get((number, position)) or panel(number, self._team(position)).fallback(position)
+            return chosen._replace(weight=share)
+
+        def refitted(pick: Pick, shares: Shares) -> Pick:
+            members = tuple(member(*key, share) for key, share in shares.items())
+            stays = {id(m.network) for m in members} <= {id(m.network) for m in pick.model.members}
+            return pick if stays else replace(pick, model=replace(pick.model, members=members), refit=True)
+
+        return [refitted(pick, shares) for pick, shares in zip(picks, plan, strict=True)]
 
     def _plan(self, picks: Sequence[Pick], trials: Sequence[Trial], allowed: float) -> list[Shares]:
         """For each pick, the most networks that the allowed work pays for, and at least one from each of its teams."""
@@ -130,11 +140,3 @@ class Refitter:
         except Diverged:
             return None
         return Member(calibration.apply(trained.network), data.encoder, 1.0)
-
-
-def _with_refits(pick: Pick, shares: Shares, passed: Mapping[NetworkKey, Member], leaders: Leaders) -> Pick:
-    if not shares.keys() & passed.keys():
-        return pick
-    validated = dict(zip(sorted(shares), leaders.members(shares), strict=True))
-    members = tuple(passed.get(key, member)._replace(weight=member.weight) for key, member in validated.items())
-    return replace(pick, model=replace(pick.model, members=members), refit=True)

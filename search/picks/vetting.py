@@ -46,16 +46,21 @@ class Panel:
         self._loss = model.head.loss(outputs[probe.scored], probe.truth)
         answers = [self._outputs(member, probe.made_up) for member in members]
         self._consensus = np.median(answers, axis=0)
-        self.distances = [self._distance(answer) for answer in answers]
-        """Of each member from the consensus."""
+        self._members, self._distances = members, [self._distance(answer) for answer in answers]
+        signal = float(self._consensus.var(axis=0).sum())
+        # The consensus leans towards each of the members, and more so the fewer they are.
+        typical = float(np.median(self._distances)) * (1 + 2 / len(members))
+        self._furthest = max(MOST_DISTANCE * typical, NEGLIGIBLE_SHARE * signal)
 
     def accepts(self, newcomer: Member) -> bool:
         loss = self._model.head.loss(self._outputs(newcomer, self._probe.features), self._probe.truth)
-        signal = float(self._consensus.var(axis=0).sum())
-        # The consensus leans towards each of the members, and more so the fewer they are.
-        typical = float(np.median(self.distances)) * (1 + 2 / len(self.distances))
         distance = self._distance(self._outputs(newcomer, self._probe.made_up))
-        return loss <= MOST_LOSS * self._loss and distance <= max(MOST_DISTANCE * typical, NEGLIGIBLE_SHARE * signal)
+        return loss <= MOST_LOSS * self._loss and distance <= self._furthest
+
+    def fallback(self, position: int) -> Member:
+        """The member at that position or, if it is the odd one out, the most typical."""
+        is_odd = self._distances[position] > self._furthest
+        return self._members[int(np.argmin(self._distances)) if is_odd else position]
 
     def _outputs(self, member: Member, features: Features) -> Floats:
         return replace(self._model, members=(member._replace(weight=1.0),)).outputs(features, self._stop)
