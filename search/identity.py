@@ -30,6 +30,7 @@ def identify(settings: Settings, dataset: Dataset, problem: Problem, space: Spac
         "data.labels": schema.labels,
         **{f"column {column.name!r}": column.role for column in schema.columns if column.role != "ignored"},
         "data.validation": "folds" if problem.folds > 1 else f"{problem.sizes['validation']:,} rows",
+        **({"data.folds": problem.division.folds} if problem.division.folds else {}),
         "data.test": f"{problem.sizes['test']:,} rows",
         **{f"data.{key}": fingerprint for key, fingerprint in dataset.fingerprints.items()},
         "data.split": problem.split,
@@ -38,7 +39,8 @@ def identify(settings: Settings, dataset: Dataset, problem: Problem, space: Spac
         **{f"data.{key}": getattr(data, key) for key in ("split_seed", "weight", "class_weight")},
         "search.metric": problem.head.metric,
         "search.prune": settings.prunes,
-        **{f"search.{key}": getattr(search, key) for key in ("networks", "sampler", "window", "max_parameters")},
+        **{f"search.{key}": getattr(search, key) for key in ("sampler", "window", "max_parameters")},
+        "search.networks": dataset.validation.n_networks,
         "search.threshold": search.threshold,
         "search.clip": getattr(problem.head, "clip", True),
         **{f"space.{name}": values for name, values in space.describe().items()},
@@ -61,6 +63,12 @@ def check_same(name: str, stored: Mapping[str, Any], current: Mapping[str, Any])
             "to discard the stored trials.",
             "name",
         )
+
+
+def changes_picks(stored: Mapping[str, Any], current: Mapping[str, Any]) -> bool:
+    """Whether two descriptions of settings would draw different picks from the same trials."""
+    keys = ("tolerance", "refit", "teach")
+    return stored["space"] != current["space"] or any(stored["search"].get(key) != current["search"][key] for key in keys)
 
 
 def library_versions() -> dict[str, str]:

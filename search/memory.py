@@ -22,7 +22,7 @@ def check_memory(study: Preparation) -> None:
     widths = [n_columns * (1 + D_EMBEDDING), *max(shapes, key=sum), problem.head.n_outputs]
     parameters = sum(a * b for a, b in pairwise(widths))
     parameters = min(parameters, search.max_parameters or MAX_PARAMETERS, MAX_PARAMETERS)
-    kept = search.networks * 4  # A trial in training, and the fewest leaders.
+    kept = study.dataset.validation.n_networks * 4  # A trial in training, and the fewest leaders.
     needs = {
         "the encoded table; use a fraction for validation, or fewer rows or columns": (
             (sizes["train"] + sizes["validation"]) * n_columns * problem.folds * len(space.dimensions["scaling"].grid())

@@ -21,6 +21,7 @@ def pinned(settings: Settings, study: Study) -> Settings:
             "task": problem.table.task,
             "positive": identity["data.positive"],
             "validation": problem.division.validation,
+            "folds": problem.division.folds,
         },
         "search": {key: identity[f"search.{key}"] for key in ("metric", "networks", "window", "prune", "clip")},
     }

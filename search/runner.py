@@ -1,5 +1,6 @@
 """Runs or resumes a study, from its settings to its stored picks."""
 
+import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from functools import partial
@@ -9,14 +10,15 @@ from threadpoolctl import threadpool_limits
 from bpsearch.model.errors import BPSearchError, InputError
 from bpsearch.model.network.kernels.jit import on_first_compile
 from bpsearch.model.stop import Stop, Stopped
-from bpsearch.model.study.trial import Trial
-from bpsearch.search.identity import check_same, describe_settings, library_versions
+from bpsearch.model.study.trial import StudyState, Trial
+from bpsearch.search.identity import changes_picks, check_same, describe_settings, library_versions
 from bpsearch.search.memory import check_memory
 from bpsearch.search.picks.finishing import Finisher
 from bpsearch.search.picks.picker import Picker
+from bpsearch.search.picks.teaching import Tutor
 from bpsearch.search.picks.refitting import Refitter
 from bpsearch.search.preparation import Preparation, prepare, stored_study
-from bpsearch.search.running.budget import Budget
+from bpsearch.search.budget import Budget
 from bpsearch.search.running.executors import Executor, Threads
 from bpsearch.search.running.interrupts import deferred_interrupts, stop_after
 from bpsearch.search.running.job import JobRunner, load_kernels
@@ -41,8 +43,10 @@ def run_study(settings: Settings, observer: Observer, *, restart: bool = False, 
 
     On KeyboardInterrupt, the study is left ready to export or resume, and the interrupt is raised again.
     """
+    began = time.monotonic()
     study = prepare(settings, None if restart else stored_study(settings))
     check_memory(study)
+    reading_seconds = time.monotonic() - began
     observer.prepared(study.problem)
     head, dataset = study.problem.head, study.dataset
     jobs = JobRunner(head, dataset.validation)
@@ -51,7 +55,7 @@ def run_study(settings: Settings, observer: Observer, *, restart: bool = False, 
         stack.enter_context(threadpool_limits(1))  # Choosing the ensemble calls BLAS, whose threads would crowd ours.
         with on_first_compile(partial(observer.note, _COMPILING)):
             # The first trial shows up an impossible space, before anything is written.
-            Sampler(settings, study.space, jobs.training_sets).ask(0)
+            Sampler(settings, study.space, jobs.training_sets, dataset.validation.n_networks).ask(0)
             load_kernels()
         executor = stack.enter_context(closing(_executor(jobs, study.workers, scheduler, observer)))
         database = stack.enter_context(Database(settings.database, create=True))
@@ -60,7 +64,7 @@ def run_study(settings: Settings, observer: Observer, *, restart: bool = False, 
         mirror = stack.enter_context(closing(Mirror(database, settings.name, observer.note)))
         writer = _start_or_resume(study, database, mirror, observer, restart)
         writer.record_stated(stated_keys(settings))
-        run = _Run(study, writer, jobs, observer)
+        run = _Run(study, writer, jobs, observer, reading_seconds)
         convert = partial(for_dashboard, study.space)
         mirror.mend("maximize" if head.sign < 0 else "minimize", run.ledger.trials, convert)
         with deferred_interrupts() as stop:
@@ -104,49 +108,59 @@ def _start_or_resume(
 class _Run:
     """One run of a study, which may have had others before it."""
 
-    def __init__(self, study: Preparation, writer: StudyWriter, jobs: JobRunner, observer: Observer) -> None:
+    def __init__(
+        self, study: Preparation, writer: StudyWriter, jobs: JobRunner, observer: Observer, seconds: float
+    ) -> None:
+        """`seconds` have gone on this run so far."""
         dataset, head, settings = study.dataset, study.problem.head, study.settings
-        self._search, self._writer, self._observer = settings.search, writer, observer
-        self._described = describe_settings(study.stated, study.space)
+        self._window, self._writer, self._observer = settings.search.window, writer, observer
+        self._described, self._before = describe_settings(study.stated, study.space), writer.progress()
         picker = Picker(study.problem.table, head, dataset.validation, settings.search.tolerance)
-        refitter = Refitter(dataset, head, settings.search.refit, settings.search.max_parameters, study.workers)
-        self._finisher = Finisher(dataset, picker, refitter)
         self.ledger = Ledger(writer, picker)
-        self._sampler = Sampler(settings, study.space, jobs.training_sets)
+        self._budget = Budget(settings, self._before["seconds"] + seconds, self.ledger.trials)
+        refitter = Refitter(dataset, head, settings.search.refit, settings.search.max_parameters, study.workers)
+        tutor = Tutor(dataset, head, settings.teaches, settings.seed, study.workers)
+        self._finisher = Finisher(dataset, picker, refitter, tutor, self._budget)
+        self._sampler = Sampler(settings, study.space, jobs.training_sets, dataset.validation.n_networks)
         for trial in self.ledger.trials:
             self._sampler.tell(trial)
 
     def search_and_finish(self, executor: Executor, mirror: Callable[[Trial], None], stop: Stop) -> None:
-        ledger, before, n_trials = self.ledger, self._writer.progress(), len(self.ledger.trials)
-        budget = Budget(*self._search.budget, before["seconds"], self._seconds_to_finish)
+        ledger, n_trials = self.ledger, len(self.ledger.trials)
         self._note_idle_workers(executor.workers)
-        self._observer.started(ledger.trials, ledger.picks, budget)
+        self._observer.started(ledger.trials, ledger.picks, self._budget)
+        was_finished = self._before["state"] == "finished"
         try:
-            with closing(executor):
-                for trial in search(self._search, self._sampler, executor, ledger, budget, stop):
-                    mirror(trial)
-                    self._observer.stored(trial, ledger.picks)
-            if len(ledger.trials) > n_trials or before["state"] != "finished" or before["settings"] != self._described:
-                used = max(budget.elapsed, budget.seconds) if budget.is_out_of_time(ledger) else budget.elapsed
-                self._finish(stop)
-                self._writer.mark("interrupted" if stop.flag[0] else "finished", seconds=used, settings=self._described)
+            if not (was_finished and self._before["settings"] == self._described):
+                self._search(executor, mirror, stop)
+            if len(ledger.trials) > n_trials or not was_finished or changes_picks(self._before["settings"], self._described):
+                self._writer.finish(*self._finisher.finish(ledger.leaders, ledger.trials, stop, self._observer.finishing))
+                self._mark("interrupted" if stop.flag[0] else "finished")
+            else:
+                self._writer.mark("finished", settings=self._described)
         except (Stopped, KeyboardInterrupt):
-            self._writer.mark("interrupted", seconds=budget.elapsed, settings=self._described)
+            self._mark("interrupted")
             with suppress(Stopped), stop_after(_GRACE_SECONDS) as soon:
-                self._finish(soon, refit=False)
+                self._writer.finish(*self._finisher.finish_at_once(ledger.leaders, ledger.trials, soon))
             raise
         if not ledger.picks:
             last = ledger.trials[-1]
             raise InputError(f"All {len(ledger.trials)} trials failed. {last.reason} Lower space.learning_rate.")
 
-    def _seconds_to_finish(self) -> float:
-        return self._finisher.seconds_needed(self.ledger.picks, self.ledger.trials)
+    def _search(self, executor: Executor, mirror: Callable[[Trial], None], stop: Stop) -> None:
+        ledger, budget = self.ledger, self._budget
+        budget.set_aside(self._finisher.seconds_needed(ledger.picks, ledger.trials))
+        with closing(executor):
+            for trial in search(self._sampler, executor, ledger, budget, self._window, stop):
+                mirror(trial)
+                self._observer.stored(trial, ledger.picks)
+                budget.set_aside(self._finisher.seconds_needed(ledger.picks, ledger.trials))
 
-    def _finish(self, stop: Stop, refit: bool = True) -> None:
-        self._writer.finish(*self._finisher.finish(self.ledger.leaders, self.ledger.trials, stop, refit))
+    def _mark(self, state: StudyState) -> None:
+        self._writer.mark(state, seconds=self._budget.elapsed, settings=self._described)
 
     def _note_idle_workers(self, workers: int) -> None:
-        busy = self._search.window * max(self._search.networks // 2, 1)
-        if workers > busy:
+        busy = self._window * max(self._sampler.n_networks // 2, 1)
+        if workers > busy and not self._budget.by_clock:
             advice = "A larger search.window would use more."
             self._observer.note(f"About {busy} of the {workers} workers will be busy. {advice}")

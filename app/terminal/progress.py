@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from bpsearch.model.study.pick import Pick
     from bpsearch.model.study.problem import Problem
     from bpsearch.model.study.trial import Trial
-    from bpsearch.search.running.budget import Budget
+    from bpsearch.search.budget import Budget
 
 _QUIET_SECONDS = 5.0
 
@@ -75,6 +75,9 @@ class Progress(Observer):
         line = f"{trial.elapsed:6.1f} s  trial {trial.number} ({shape(trial.params.units)}) {trial.state}: {outcome}"
         is_news = improved or bool(trial.reason)
         self._show_trial(f"{line}  {self._best_so_far()}", is_news, "green" if improved else None)
+
+    def finishing(self, step: str) -> None:
+        say(f"{self._budget.elapsed:6.1f} s  {step}")
 
     def __rich__(self) -> Table:
         line = Table.grid(padding=(0, 2))

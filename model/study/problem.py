@@ -18,6 +18,8 @@ class Division(Record):
     """The column of times, by which the latest rows are held out."""
     validation: float | Literal["folds"] | None = None
     """As the key of that name would state it. None for a file."""
+    folds: int | None = None
+    """Likewise, where there are more folds than networks."""
     wild_rows: dict[str, tuple[int, ...]] = Field(default_factory=dict)
     """The rows that are left out for their targets, by the study key of their table."""
 

@@ -50,7 +50,8 @@ class Dataset:
 
         wild = earlier.wild_rows if earlier else {} if data.keep_outliers else self._find_wild_rows()
         self._leave_out(wild)
-        self.division = division.model_copy(update={"validation": self.validation.scheme, "wild_rows": wild})
+        chosen = {"validation": self.validation.scheme, "folds": self.validation.dealt, "wild_rows": wild}
+        self.division = division.model_copy(update=chosen)
 
     @property
     def table(self) -> Table:

@@ -1,4 +1,6 @@
-"""Chooses how a study validates: on folds, or on one set of held-out rows."""
+"""Chooses how a study validates: how many networks a trial has, and which rows score each."""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,50 +11,82 @@ from bpsearch.search.data.validation import Fold, Validation
 from bpsearch.search.settings.keys import FOLDS, Settings
 from bpsearch.storage.tables import Table
 
-VALIDATION_FRACTION = 0.2
-MAX_VALIDATION_ROWS = 30_000
-"""By default: more would sharpen no choice, and are better spent on training."""
-FOLD_ROWS, FOLD_CELLS, MIN_FOLDS = range(40, 50_000), 25_000_000, 4
-"""The tables and numbers of networks for which folds are the default."""
+
+class Custom(NamedTuple):
+    """What suits tables of up to `rows` rows."""
+
+    rows: float
+    networks: int
+    folds: int
+    """The rows are dealt into this many, and each network validates on one."""
+
+
+# A small table needs every row to compare trials. A large one is better served by longer training on more of its rows.
+CUSTOMS = (Custom(5000, 5, 1), Custom(20_000, 3, 9), Custom(np.inf, 2, 14))
+VALIDATION_FRACTION, MAX_VALIDATION_ROWS = 0.2, 30_000
+"""For a plain split. More would sharpen no choice, and are better spent on training."""
+FOLD_ROWS, FOLD_CELLS = range(40, 300_000), 25_000_000
+"""The tables for which folds are the default. Each fold has an encoded copy of the table."""
+FEWEST_FOLDS = 4
+RARER_CLASS_ROWS = 20
+"""That each fold needs, if some folds are to go unused."""
 
 
 def choose_validation(settings: Settings, seen: Part, splitter: Splitter, table: Table | None) -> Validation:
     """`seen` is the training file without its test rows, and `table` is the validation file, if there is one."""
-    wanted, count = settings.data.validation if table is None else table, settings.search.networks
+    custom = _custom(settings, seen, splitter)
+    networks = settings.search.networks or min(custom.networks, settings.data.folds or custom.networks)
+    wanted = settings.data.validation if table is None else table
+    if wanted == FOLDS or (wanted is None and settings.data.folds):
+        return _folds(seen, splitter, networks, settings.data.folds or networks)
+    if settings.data.folds:
+        raise InputError('data.folds applies only to validation = "folds". Remove one or the other.', "data.folds")
     if wanted is None:
+        count = max(custom.folds, networks)
         # A grid compares its networks over seeds, which the differences between folds would drown.
-        folds = (
-            settings.recipe == "modern" and settings.search.sampler != "grid" and _suits_folds(seen, splitter, count)
-        )
-        wanted = FOLDS if folds else min(VALIDATION_FRACTION, MAX_VALIDATION_ROWS / len(seen))
-    if isinstance(wanted, str):
-        return Validation(_folds(seen, splitter, count), "folds")
+        if settings.seeks_best_model and _suits_folds(seen, splitter, networks, count):
+            return _folds(seen, splitter, networks, count)
+        wanted = min(VALIDATION_FRACTION, MAX_VALIDATION_ROWS / len(seen))
     fold = Fold(*hold_out(splitter, seen, "validation", wanted))
-    return Validation([fold], None if isinstance(wanted, Table) else wanted)
+    return Validation([fold], networks, scheme=None if isinstance(wanted, Table) else wanted)
 
 
-def _folds(seen: Part, splitter: Splitter, count: int) -> list[Fold]:
+def _custom(settings: Settings, seen: Part, splitter: Splitter) -> Custom:
+    suited = next(custom for custom in CUSTOMS if len(seen) <= custom.rows)
+    has_enough = _units_of_rarer_class(seen, splitter) >= RARER_CLASS_ROWS * suited.folds
+    return suited if settings.seeks_best_model and has_enough else CUSTOMS[0]
+
+
+def _folds(seen: Part, splitter: Splitter, networks: int, count: int) -> Validation:
     if isinstance(splitter, OrderedSplitter):
         raise InputError(
             f"Folds would validate on rows earlier than the training rows, and the split is {splitter.description}. "
             'Give validation a fraction, or set split = "random".',
             "data.validation",
         )
-    if count < 2:
+    if networks < 2:
         raise InputError('validation = "folds" needs at least 2 networks, one for each fold.', "search.networks")
-    folds = splitter.folds(seen.rows, count)
+    if networks > count:
+        raise InputError(f"Each of the {networks} networks needs a fold of its own. Raise folds.", "data.folds")
+    folds = splitter.folds(seen.rows, count, networks)
     if not all(len(held) for _, held in folds):
         raise InputError(f"There are too few {splitter.units} for {count} folds. Lower networks.", "search.networks")
-    return [Fold(Part(seen.table, rest), Part(seen.table, held)) for rest, held in folds]
+    parts = [Fold(Part(seen.table, rest), Part(seen.table, held)) for rest, held in folds]
+    return Validation(parts, networks, scheme="folds", dealt=count if count > networks else None)
 
 
-def _suits_folds(seen: Part, splitter: Splitter, count: int) -> bool:
-    rows = seen.rows
-    if not isinstance(splitter, RandomSplitter) or count < MIN_FOLDS or len(rows) not in FOLD_ROWS:
+def _suits_folds(seen: Part, splitter: Splitter, networks: int, count: int) -> bool:
+    if not isinstance(splitter, RandomSplitter) or networks < 2 or count < FEWEST_FOLDS or len(seen) not in FOLD_ROWS:
         return False
-    groups, classes = splitter.groups, splitter.classes[rows]
-    units = rows if groups is None else groups[rows]
-    # Every fold needs two classes to tell apart.
+    has_enough = _units_of_rarer_class(seen, splitter) >= count and len(seen) >= 8 * count
+    return has_enough and len(seen) * len(seen.table.schema.columns) * networks <= FOLD_CELLS
+
+
+def _units_of_rarer_class(seen: Part, splitter: Splitter) -> int:
+    """The rows or groups of the second commonest class, since every fold needs two classes to tell apart."""
+    if not isinstance(splitter, RandomSplitter):
+        return len(seen)
+    classes = splitter.classes[seen.rows]
+    units = seen.rows if splitter.groups is None else splitter.groups[seen.rows]
     commonest = np.argsort(np.bincount(classes))[-2:]
-    enough = all(len(np.unique(units[classes == k])) >= count for k in commonest) and len(rows) >= 8 * count
-    return enough and len(rows) * len(seen.table.schema.columns) * count <= FOLD_CELLS
+    return min(np.count_nonzero(np.bincount(units[classes == k].astype(np.intp))) for k in commonest)

@@ -37,10 +37,11 @@ class RandomSplitter:
         held = held[unit_of_row]
         return rows[~held], rows[held]
 
-    def folds(self, rows: Indices, count: int) -> list[tuple[Indices, Indices]]:
+    def folds(self, rows: Indices, count: int, used: int) -> list[tuple[Indices, Indices]]:
+        """The first `used` of `count` folds, each with the rest of the rows before it."""
         unit_of_row, line, _ = self._line_up(rows)
         fold = (np.argsort(line) % count)[unit_of_row]
-        return [(rows[fold != k], rows[fold == k]) for k in range(count)]
+        return [(rows[fold != k], rows[fold == k]) for k in range(used)]
 
     def _line_up(self, rows: Indices) -> tuple[Indices | slice, Indices, Indices]:
         """Each row's group; the groups in a line that is random within each class; the groups per class."""

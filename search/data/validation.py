@@ -23,8 +23,12 @@ class Validation:
     """A trial's networks take the folds in turn. A *team* of one for each fold covers every validation row once."""
 
     folds: Sequence[Fold]
+    n_networks: int
+    """Of a complete trial."""
     scheme: float | Literal["folds"] | None = None
     """The value of the key `validation` that gives these folds. None for a file."""
+    dealt: int | None = None
+    """How many folds the rows were dealt into, where that is more than are used."""
 
     @property
     def team_size(self) -> int:
@@ -32,6 +36,15 @@ class Validation:
 
     def fold_of(self, position: int) -> int:
         return position % len(self.folds)
+
+    def team_of(self, position: int) -> range:
+        first = position - self.fold_of(position)
+        return range(first, first + self.team_size)
+
+    @property
+    def covers_all_rows(self) -> bool:
+        """Whether every row validates some network, so that each network has missed a large share of them."""
+        return self.scheme == "folds" and not self.dealt
 
     @cached_property
     def truth(self) -> Truth:

@@ -1,10 +1,13 @@
 """What happens once the search has ended: the picks take their final form, and are scored and described."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from bpsearch.model.network.cost import prediction_work
+from bpsearch.search.budget import Budget
+from bpsearch.search.picks.teaching import Tutor
 from bpsearch.model.stop import Stop, Stopped
 from bpsearch.model.study.pick import Pick
 from bpsearch.model.study.trial import Trial
@@ -15,6 +18,11 @@ from bpsearch.search.picks.picker import Picker
 from bpsearch.search.picks.refitting import Refitter
 from bpsearch.search.picks.test_scores import Examiner
 
+REFIT_SHARE, TEACHING_SHARE = 0.18, 0.14
+"""The most of the budget that each is planned to take."""
+_INTERVAL_WORK = 100_000  # For each test row and output: the resamples of a score's interval.
+_FINDINGS_WORK = 3e10
+
 
 class Finished(NamedTuple):
     picks: list[Pick]
@@ -24,27 +32,56 @@ class Finished(NamedTuple):
 
 
 class Finisher:
-    def __init__(self, dataset: Dataset, picker: Picker, refitter: Refitter) -> None:
-        self._dataset, self._picker, self._refitter = dataset, picker, refitter
-        self._examiner = Examiner(dataset, refitter.head)
+    def __init__(self, dataset: Dataset, picker: Picker, refitter: Refitter, tutor: Tutor, budget: Budget) -> None:
+        self._dataset, self._picker, self._refitter, self._tutor = dataset, picker, refitter, tutor
+        self._examiner, self._budget = Examiner(dataset, refitter.head), budget
+        self._threads = refitter.workers if budget.by_clock else 1  # Or the workers would change the result.
 
     def seconds_needed(self, picks: Sequence[Pick], trials: Sequence[Trial]) -> float:
-        """An estimate from the picks' own training times, which the time budget sets aside."""
-        networks = [trials[number].networks[position] for pick in picks for number, position in pick.sources]
-        one_epoch = sum(network.seconds / network.epochs for network in networks)
-        test_share = len(self._dataset.test) / len(self._dataset.validation.folds[0].training)
-        return self._refitter.seconds_needed(picks, trials) + one_epoch * test_share / 2
+        """An estimate, which a time budget sets aside."""
+        if not picks:
+            return 0.0
+        works = self._refitter.works(picks, trials, self._threads * self._budget.work_for(REFIT_SHARE, trials))
+        refitting = max([sum(works) / self._refitter.workers, *works]) / self._budget.speed
+        return refitting + self._teaching_seconds(picks, trials) + self._scoring_seconds(picks)
 
-    def finish(self, leaders: Leaders, trials: Sequence[Trial], stop: Stop, refit: bool = True) -> Finished:
-        picks = self._picker.choose(leaders)
-        if linear := self._picker.linear(leaders):  # It is refitted like the others, to learn from the same rows.
-            picks.append(linear)
-        if refit:
-            picks = self._refitter.refit(picks, trials, stop)
+    def _teaching_seconds(self, picks: Sequence[Pick], trials: Sequence[Trial]) -> float:
+        best, ensemble, *_ = picks
+        return self._tutor.work(best, ensemble, self._budget.work_for(TEACHING_SHARE, trials)) / self._budget.speed
+
+    def _scoring_seconds(self, picks: Sequence[Pick]) -> float:
+        per_row = sum(prediction_work(member.network.architecture) for pick in picks for member in pick.model.members)
+        per_row += len(picks) * _INTERVAL_WORK * self._refitter.head.n_outputs
+        return (len(self._dataset.test) * per_row + _FINDINGS_WORK) / self._budget.speed
+
+    def finish(self, leaders: Leaders, trials: Sequence[Trial], stop: Stop, say: Callable[[str], None]) -> Finished:
+        picks = self._choose(leaders)
+        if picks and self._refitter.applies:
+            say("Training the picks again, on the validation rows too")
+            later = self._teaching_seconds(picks, trials) + self._scoring_seconds(picks)
+            allowed = self._threads * self._budget.work_now(REFIT_SHARE, trials, later)
+            picks = self._refitter.refit(picks, leaders, trials, allowed, stop)
+        if picks and self._teaching_seconds(picks, trials):
+            say("Teaching best from the ensemble")
+            allowed = self._budget.work_now(TEACHING_SHARE, trials, self._scoring_seconds(picks))
+            picks[0] = self._tutor.teach(picks[0], picks[1], trials, allowed, stop)
+        say("Scoring the picks")
+        return self._examine(picks, leaders, trials, stop)
+
+    def finish_at_once(self, leaders: Leaders, trials: Sequence[Trial], stop: Stop) -> Finished:
+        """With the picks as the search left them."""
+        return self._examine(self._choose(leaders), leaders, trials, stop)
+
+    def _choose(self, leaders: Leaders) -> list[Pick]:
+        """With the linear baseline, which is refitted like the others, to learn from the same rows."""
+        linear = self._picker.linear(leaders)
+        return [*self._picker.choose(leaders), *([linear] if linear else [])]
+
+    def _examine(self, picks: list[Pick], leaders: Leaders, trials: Sequence[Trial], stop: Stop) -> Finished:
         outcomes = {pick.name: self._examiner.outcome(pick, stop) for pick in picks}
         figures: dict[str, dict[str, Any]] = {name: self._examiner.figures(each) for name, each in outcomes.items()}
         findings = self._examiner.findings()
-        if linear:
+        if "linear" in outcomes:
             trial = trials[min(picks.pop().sources)[0]]
             about = {"trial": trial.number, "n_parameters": trial.n_parameters, "validation": trial.score}
             findings["linear"] = about | figures.pop("linear")

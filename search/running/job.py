@@ -57,7 +57,7 @@ class JobRunner:
         data, rows = self._fold(fold, job.params.encoding)
         held_out = self._validation.folds[fold].validation
         truth = held_out.truth
-        started, rng = time.thread_time(), np.random.default_rng(job.seed)
+        started, began, rng = time.thread_time(), time.monotonic(), np.random.default_rng(job.seed)
         fresh = data.initialise(job.params, rng)
         try:
             trained = train(fresh, job.params, data.rows, rows, rng, guide=head.definition.guide, stop=stop)
@@ -84,7 +84,8 @@ class JobRunner:
             threshold=tuned.threshold,
         )
         unburdened = replace(network)  # A copy without the buffers that scoring attached.
-        return TrainedNetwork(record, _curve(trained), Weights(unburdened, data.encoder, outputs))
+        weights = Weights(unburdened, data.encoder, outputs)
+        return TrainedNetwork(record, _curve(trained), weights, time.monotonic() - began)
 
     def _fold(self, fold: int, encoding: Encoding) -> tuple[TrainingSet, Rows]:
         with self._encoding:

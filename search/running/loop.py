@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 from bpsearch.model.stop import Stop
 from bpsearch.model.study.trial import TrainedNetwork, Trial, TrialState
-from bpsearch.search.running.budget import MAX_FAILED_STARTS, Budget
+from bpsearch.search.budget import MAX_FAILED_STARTS, Budget, Outlook
 from bpsearch.search.running.executors import Executor
 from bpsearch.search.running.job import Failure, Job, Result
 from bpsearch.search.running.ledger import Ledger
-from bpsearch.search.space.pacing import Outlook
 from bpsearch.search.space.sampler import PlannedTrial, Sampler
 
 _POLL_SECONDS = 0.1

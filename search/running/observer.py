@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from bpsearch.model.study.pick import Pick
     from bpsearch.model.study.problem import Problem
     from bpsearch.model.study.trial import Trial
-    from bpsearch.search.running.budget import Budget
+    from bpsearch.search.budget import Budget
 
 
 class Observer:
@@ -23,6 +23,9 @@ class Observer:
 
     def started(self, trials: Sequence[Trial], picks: Sequence[Pick], budget: Budget) -> None:
         """The search begins, or resumes after `trials`."""
+
+    def finishing(self, step: str) -> None:
+        """The search has ended, and a step of finishing the picks begins."""
 
     def stored(self, trial: Trial, picks: Sequence[Pick]) -> None:
         """A trial is safely in the database."""

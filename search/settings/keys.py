@@ -68,6 +68,7 @@ class DataSettings(ReadOptions):
     """A path or, from Python, a table in memory."""
     target: str | StrictInt
     validation: Split = None
+    folds: Annotated[StrictInt, Field(ge=2, le=1000)] | None = None
     test: Split = 0.15
     split_seed: Seed = 0
     split: Literal["random", "ordered"] | None = None
@@ -92,7 +93,7 @@ class DataSettings(ReadOptions):
 class SearchSettings(Record):
     trials: Count | None = None
     time: Annotated[float, BeforeValidator(_seconds), Field(gt=0, allow_inf_nan=False)] | None = None
-    networks: Annotated[Count, Field(le=1000)] = 5
+    networks: Annotated[Count, Field(le=1000)] | None = None
     metric: MetricName | None = None
     sampler: Literal["tpe", "random", "grid"] = "tpe"
     prune: StrictBool | None = None
@@ -102,6 +103,7 @@ class SearchSettings(Record):
     tolerance: Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)] | None = None
     threshold: Annotated[float, Field(gt=0, lt=1, strict=True)] | None = None
     refit: StrictBool | None = None
+    teach: StrictBool | None = None
     clip: StrictBool | None = None
 
     @property
@@ -141,6 +143,20 @@ class Settings(Record):
         return self
 
     @property
+    def seeks_best_model(self) -> bool:
+        """As against a grid or the textbook recipe, which are there to compare just what the user has listed."""
+        return self.recipe == "modern" and self.search.sampler != "grid"
+
+    @property
     def prunes(self) -> bool:
-        default = self.recipe == "modern" and self.search.sampler != "grid"
-        return default if self.search.prune is None else self.search.prune
+        return self.seeks_best_model if self.search.prune is None else self.search.prune
+
+    @property
+    def teaches(self) -> bool:
+        default = self.seeks_best_model and self.search.refit is not False
+        return default if self.search.teach is None else self.search.teach
+
+    @property
+    def plans_by_clock(self) -> bool:
+        """A stated number of trials must repeat exactly, so it keeps the clock out of every choice."""
+        return self.seeks_best_model and self.search.trials is None

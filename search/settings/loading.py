@@ -102,8 +102,10 @@ def _nearest_key(section: str, name: str) -> str:
         for key in model.model_fields
     }
     valid = _SECTIONS[section].model_fields
-    if hint := places.get(name) or did_you_mean(name, valid):
-        return hint
-    if near := get_close_matches(name, places, n=1, cutoff=0.8):
+    if name in places:
+        return places[name]
+    if (near := get_close_matches(name, places, n=1, cutoff=0.8)) and near[0] not in valid:
         return f" Did you mean {near[0]!r}?{places[near[0]]}"
+    if hint := did_you_mean(name, valid):
+        return hint
     return f" Expected one of: {', '.join(valid)}."

@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+from bpsearch.search.budget import Outlook
+
 FIRST_PER_ROW, FIRST_LEAST, FIRST_MOST = 2.5e6, 1.5e10, 3.5e10
 """Multiply-adds for the first trials of a budget of trials: from a tenth to a quarter of a second."""
 SCREENING_SCALE = 2.7e9
@@ -11,17 +13,6 @@ SCREENING_ENDS, PROMOTION_ENDS = 0.25, 0.5
 """As shares of the search's time."""
 PROMOTION_SHARE = 0.15
 _LEAST_SHARE = 0.3  # Of a screening trial's work. A trial with less would teach nothing.
-
-
-class Outlook(NamedTuple):
-    """What the clock says as a trial is asked for."""
-
-    spent: float
-    """The share of the search's time that will have passed when the trial starts."""
-    whole: float
-    """The work of a trial that took all of the search's time."""
-    left: float
-    """The work of a trial that took all that remains."""
 
 
 class Allowances(NamedTuple):

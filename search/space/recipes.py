@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from bpsearch.model.heads import Head
 from bpsearch.search.settings.dimensions import Choices, Dimension, Range
 
 INHERITED = ("loss",)
@@ -39,7 +40,7 @@ TEXTBOOK = Recipe(
 )
 
 
-def modern(n_rows: int, classifies: bool) -> Recipe:
+def modern(n_rows: int, head: Head) -> Recipe:
     standard = {
         "hidden_layers": 2,
         "units": 128,
@@ -48,7 +49,7 @@ def modern(n_rows: int, classifies: bool) -> Recipe:
         "embedding": "piecewise",
         "bins": 64,
         "input_scale": True,
-        "label_smoothing": 0.03 if classifies else 0.0,
+        "label_smoothing": 0.03 if head.classifies else 0.0,
         "dropout": 0.1,
         "learning_rate": 0.012,
         "weight_decay": 0.1,

@@ -16,7 +16,8 @@ from bpsearch.model.network.hyperparameters import Hyperparameters
 from bpsearch.model.study.trial import Trial
 from bpsearch.search.settings.keys import Settings
 from bpsearch.search.space import pacing, rematches
-from bpsearch.search.space.pacing import Allowances, Outlook
+from bpsearch.search.budget import Outlook
+from bpsearch.search.space.pacing import Allowances
 from bpsearch.search.space.pruning import Judge
 from bpsearch.search.space.sizing import Folds, Sizer
 from bpsearch.search.space.space import Proposal, Space

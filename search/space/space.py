@@ -21,7 +21,7 @@ Proposal = dict[str, Any]
 
 class Space:
     def __init__(self, settings: Settings, head: Head, n_rows: int) -> None:
-        recipe = recipes.modern(n_rows, head.classifies) if settings.recipe == "modern" else recipes.TEXTBOOK
+        recipe = recipes.modern(n_rows, head) if settings.recipe == "modern" else recipes.TEXTBOOK
         self.n_rows = n_rows
         self.stated: dict[str, Dimension] = {name: dimension for name, dimension in settings.space if dimension}
         self._standard = Hyperparameters(loss=head.default_loss).model_dump() | recipe.standard

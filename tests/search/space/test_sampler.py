@@ -5,7 +5,7 @@ from statistics import median
 import pretend
 import pytest
 
-from bpsearch.search.space.pacing import Outlook
+from bpsearch.search.budget import Outlook
 from bpsearch.search.space.pruning import Judge
 from bpsearch.search.space.rematches import family
 from bpsearch.search.space.sampler import quiet_optuna

@@ -1,17 +1,28 @@
 """When a run ends, and how much counted work its time will pay for."""
 
-import math
 import time
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from bpsearch.model.study.trial import Trial
 from bpsearch.search.settings.keys import Settings
-from bpsearch.search.space.pacing import Outlook
 
 MAX_FAILED_STARTS = 50
 """A time budget waits for one complete trial, but not through more failures than this."""
 _USUAL_WORK, _USUAL_SECONDS = 1e10, 0.1  # Stand for the speed until it has been measured.
+_LEAST_OF_PLAN, _MOST_OF_PLAN = 0.3, 1.5
 _MARGIN = 0.92  # Speed varies between networks, and a trial that overruns is lost.
+
+
+class Outlook(NamedTuple):
+    """What the clock says as a trial is asked for."""
+
+    spent: float
+    """The share of the search's time that will have passed when the trial starts."""
+    whole: float
+    """The work of a trial that took all of the search's time."""
+    left: float
+    """The work of a trial that took all that remains."""
 
 
 class Budget:
@@ -54,12 +65,19 @@ class Budget:
         per_second = self.speed / rounds
         return Outlook(spent=start / end, whole=end * per_second, left=_MARGIN * (end - start) * per_second)
 
-    def work_for(self, share: float, trials: Sequence[Trial], threads: int = 1) -> float:
-        """The counted work that a stage of finishing may do, given its share of the budget."""
+    def work_for(self, share: float, trials: Sequence[Trial]) -> float:
+        """The counted work that is planned for a stage of finishing, given its share of the budget.
+
+        By the clock, it is the work of one thread.
+        """
         if self.by_clock:
-            return share * self.seconds * self.speed * threads
+            return share * self.seconds * self.speed
         return share * sum(trial.work for trial in trials)
 
-    def work_left(self) -> float:
-        """What one thread can do before the time is up, if the budget plans by the clock."""
-        return (self.seconds - self.elapsed) * self.speed if self.by_clock else math.inf
+    def work_now(self, share: float, trials: Sequence[Trial], later: float) -> float:
+        """What the stage gets when its turn comes, with `later` seconds kept for the stages after it."""
+        planned = self.work_for(share, trials)
+        if not self.by_clock:
+            return planned
+        left = (self.seconds - later - self.elapsed) * self.speed
+        return min(max(left, _LEAST_OF_PLAN * planned), _MOST_OF_PLAN * planned)
