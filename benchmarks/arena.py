@@ -2,8 +2,8 @@
 
     python benchmarks/arena.py FOLDER [--seconds 5 30] [--split 0] [--tables credit-g churn] [--results FILE]
 
-FOLDER holds published.tsv and, for each table, NAME.csv.gz with the columns `fold` and `target`. Split k tests on the rows
-of fold k. The published errors are those of split 0, so tune on splits 1 and 2. Each study has one worker.
+FOLDER holds published.tsv and, for each table, NAME.csv.gz with the columns `fold` and `target`. Split k tests on the
+rows of fold k. The published errors are those of split 0, so tune on splits 1 and 2. Each study has one worker.
 Runs are added to the results file as JSON lines, and one that is already there is not repeated.
 """
 

@@ -68,7 +68,9 @@ def check_same(name: str, stored: Mapping[str, Any], current: Mapping[str, Any])
 def changes_picks(stored: Mapping[str, Any], current: Mapping[str, Any]) -> bool:
     """Whether two descriptions of settings would draw different picks from the same trials."""
     keys = ("tolerance", "refit", "teach")
-    return stored["space"] != current["space"] or any(stored["search"].get(key) != current["search"][key] for key in keys)
+    return stored["space"] != current["space"] or any(
+        stored["search"].get(key) != current["search"][key] for key in keys
+    )
 
 
 def library_versions() -> dict[str, str]:

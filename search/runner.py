@@ -11,14 +11,14 @@ from bpsearch.model.errors import BPSearchError, InputError
 from bpsearch.model.network.kernels.jit import on_first_compile
 from bpsearch.model.stop import Stop, Stopped
 from bpsearch.model.study.trial import StudyState, Trial
+from bpsearch.search.budget import Budget
 from bpsearch.search.identity import changes_picks, check_same, describe_settings, library_versions
 from bpsearch.search.memory import check_memory
 from bpsearch.search.picks.finishing import Finisher
 from bpsearch.search.picks.picker import Picker
-from bpsearch.search.picks.teaching import Tutor
 from bpsearch.search.picks.refitting import Refitter
+from bpsearch.search.picks.teaching import Tutor
 from bpsearch.search.preparation import Preparation, prepare, stored_study
-from bpsearch.search.budget import Budget
 from bpsearch.search.running.executors import Executor, Threads
 from bpsearch.search.running.interrupts import deferred_interrupts, stop_after
 from bpsearch.search.running.job import JobRunner, load_kernels
@@ -129,12 +129,13 @@ class _Run:
         ledger, n_trials = self.ledger, len(self.ledger.trials)
         self._note_idle_workers(executor.workers)
         self._observer.started(ledger.trials, ledger.picks, self._budget)
-        was_finished = self._before["state"] == "finished"
+        was_finished, settings_before = self._before["state"] == "finished", self._before["settings"]
         try:
-            if not (was_finished and self._before["settings"] == self._described):
+            if not (was_finished and settings_before == self._described):
                 self._search(executor, mirror, stop)
-            if len(ledger.trials) > n_trials or not was_finished or changes_picks(self._before["settings"], self._described):
-                self._writer.finish(*self._finisher.finish(ledger.leaders, ledger.trials, stop, self._observer.finishing))
+            if len(ledger.trials) > n_trials or not was_finished or changes_picks(settings_before, self._described):
+                finished = self._finisher.finish(ledger.leaders, ledger.trials, stop, self._observer.finishing)
+                self._writer.finish(*finished)
                 self._mark("interrupted" if stop.flag[0] else "finished")
             else:
                 self._writer.mark("finished", settings=self._described)

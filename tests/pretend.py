@@ -37,9 +37,8 @@ def sampler(**options):
 def tell(sampler, plan, loss, kept=0.1):
     work = plan.epoch_work * plan.params.epochs * len(plan.seeds)
     losses = [loss] * len(plan.seeds)
-    sampler.tell(
-        trial(plan.number, losses, params=plan.params, proposal=plan.proposal, size=plan.n_parameters, kept=kept, work=work)
-    )
+    about = {"params": plan.params, "proposal": plan.proposal, "size": plan.n_parameters}
+    sampler.tell(trial(plan.number, losses, kept=kept, work=work, **about))
 
 
 def search(sampler, count, loss_of, kept=0.1):

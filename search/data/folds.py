@@ -89,4 +89,4 @@ def _units_of_rarer_class(seen: Part, splitter: Splitter) -> int:
     classes = splitter.classes[seen.rows]
     units = seen.rows if splitter.groups is None else splitter.groups[seen.rows]
     commonest = np.argsort(np.bincount(classes))[-2:]
-    return min(np.count_nonzero(np.bincount(units[classes == k].astype(np.intp))) for k in commonest)
+    return min(len(np.unique(units[classes == k])) for k in commonest)

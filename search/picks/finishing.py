@@ -6,16 +6,16 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from bpsearch.model.network.cost import prediction_work
-from bpsearch.search.budget import Budget
-from bpsearch.search.picks.teaching import Tutor
 from bpsearch.model.stop import Stop, Stopped
 from bpsearch.model.study.pick import Pick
 from bpsearch.model.study.trial import Trial
+from bpsearch.search.budget import Budget
 from bpsearch.search.data.dataset import Dataset
 from bpsearch.search.picks.diagnostics import column_importance, decision_map, describe_errors
 from bpsearch.search.picks.leaders import Leaders
 from bpsearch.search.picks.picker import Picker
 from bpsearch.search.picks.refitting import Refitter
+from bpsearch.search.picks.teaching import Tutor
 from bpsearch.search.picks.test_scores import Examiner
 
 REFIT_SHARE, TEACHING_SHARE = 0.18, 0.14

@@ -91,7 +91,7 @@ class Refitter:
         teams: dict[tuple[int, range], Shares] = defaultdict(dict)
         for (number, position), share in sorted(sources.items()):
             teams[number, self._team(position)][number, position] = share
-        dealt = {}
+        dealt: Shares = {}
         for team in teams.values():
             share = sum(team.values())
             keys = list(team)[: max(round(share * count), 1)]

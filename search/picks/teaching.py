@@ -107,7 +107,7 @@ def _taught(student: Model, params: Hyperparameters, lesson: Lesson, rng: np.ran
 def _labelling_work(teacher: Model) -> float:
     """For one row."""
     networks = sum(prediction_work(member.network.architecture) for member in teacher.members)
-    return networks + _MAKING_UP * len(teacher.schema.inputs) ** 0.5
+    return networks + _MAKING_UP * math.sqrt(len(teacher.schema.inputs))
 
 
 def _learning_work(student: Model) -> float:

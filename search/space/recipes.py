@@ -42,44 +42,52 @@ TEXTBOOK = Recipe(
 
 def modern(n_rows: int, head: Head) -> Recipe:
     standard = {
-        "hidden_layers": 2,
+        "hidden_layers": 3,
         "units": 128,
         "activation": "silu",
         "block": "residual",
         "embedding": "piecewise",
-        "bins": 64,
+        "bins": 32,
+        "embedding_width": 8,
         "input_scale": True,
-        "label_smoothing": 0.03 if head.classifies else 0.0,
+        "label_smoothing": 0.02 if head.classifies else 0.0,
         "dropout": 0.1,
-        "learning_rate": 0.012,
+        "learning_rate": 0.008,
         "weight_decay": 0.1,
-        "averaging": 0.04,
+        "averaging": 0.08,
         "precision": "bfloat16",
-        "batch_size": 32 if n_rows < 1000 else 64 if n_rows < 8000 else 128 if n_rows < 100_000 else 256,
+        "batch_size": 32 if n_rows < 500 else 64 if n_rows < 3000 else 128 if n_rows < 15_000 else 256,
         "epochs": 256,
         "patience": 0.3,
     }
     searched: dict[str, Dimension] = {
         "hidden_layers": Range(0, 4),
-        "units": Range(16, 384, log=True, step=16),
+        "units": Range(4, 384, log=True, step=4),
         "activation": Choices(("silu", "relu")),
         "embedding": Choices(("piecewise", "none")),
         "bins": Range(2, 64, log=True),
+        "loss": Choices(head.searched_losses),
         "dropout": Range(0.0, 0.4),
-        "learning_rate": Range(0.002, 0.025, log=True),
-        "weight_decay": Range(0.01, 1.0, log=True),
-        "epochs": Range(8, 512, log=True),
+        "level_dropout": Range(0.0, 0.4),
+        "learning_rate": Range(0.001, 0.025, log=True),
+        "weight_decay": Range(0.01, 3.0, log=True),
+        "averaging": Range(0.02, 0.2, log=True),
+        "epochs": Range(8, 1024, log=True),
     }
+    if head.classifies:
+        searched["label_smoothing"] = Range(0.0, 0.1)
     brief = min(150_000 // n_rows, 64)
-    # The linear baseline, a tiny network, and then sharp and smooth, lightly and heavily regularised ones in turn.
     starts: list[dict[str, Any]] = [
         {"hidden_layers": 0, "embedding": "none", "epochs": brief},
         {"hidden_layers": 1, "units": 16, "bins": 8, "dropout": 0.0, "epochs": brief},
-        {"hidden_layers": 3, "units": 192, "dropout": 0.15, "weight_decay": 0.2},
-        {"hidden_layers": 3, "units": 256, "embedding": "none", "dropout": 0.05},
-        {"units": 192, "activation": "relu", "dropout": 0.25, "learning_rate": 0.005, "weight_decay": 0.03},
-        {"hidden_layers": 3, "units": 256, "bins": 4, "dropout": 0.05},
-        {"units": 128, "bins": 8, "dropout": 0.35, "learning_rate": 0.004, "weight_decay": 0.5, "epochs": 48},
-        {"units": 256, "activation": "relu", "bins": 32, "dropout": 0.03, "learning_rate": 0.005, "weight_decay": 0.04},
+        {"units": 64, "bins": 48, "weight_decay": 0.3, "averaging": 0.15, "level_dropout": 0.3},
+        {"hidden_layers": 2, "activation": "relu", "dropout": 0.03, "learning_rate": 0.005, "weight_decay": 0.04},
+        {"units": 192, "embedding": "none", "dropout": 0.05},
+        {"hidden_layers": 4, "units": 192, "dropout": 0.05, "learning_rate": 0.002, "epochs": 32, "averaging": 0.15, "level_dropout": 0.3, "label_smoothing": 0.1},
+        {"bins": 4, "dropout": 0.05, "learning_rate": 0.012, "averaging": 0.04},
+        {"hidden_layers": 2, "bins": 8, "dropout": 0.35, "learning_rate": 0.004, "weight_decay": 0.5, "epochs": 48, "averaging": 0.04},
+        {"units": 192, "bins": 64, "dropout": 0.15, "weight_decay": 0.2, "learning_rate": 0.012, "averaging": 0.04},
+        {"hidden_layers": 2, "units": 192, "activation": "relu", "bins": 64, "dropout": 0.25, "learning_rate": 0.005, "weight_decay": 0.03},
+        {"hidden_layers": 1, "bins": 8, "dropout": 0.05, "learning_rate": 0.016, "epochs": 128, "averaging": 0.15, "level_dropout": 0.1},
     ]
     return Recipe(standard, searched, starts)

@@ -14,9 +14,9 @@ from optuna.trial import FrozenTrial, TrialState, create_trial
 from bpsearch.model.errors import InputError
 from bpsearch.model.network.hyperparameters import Hyperparameters
 from bpsearch.model.study.trial import Trial
+from bpsearch.search.budget import Outlook
 from bpsearch.search.settings.keys import Settings
 from bpsearch.search.space import pacing, rematches
-from bpsearch.search.budget import Outlook
 from bpsearch.search.space.pacing import Allowances
 from bpsearch.search.space.pruning import Judge
 from bpsearch.search.space.sizing import Folds, Sizer

@@ -70,7 +70,7 @@ class StudyWriter:
         own = self._own | {"trial": trial.number}
         curves = [
             own | {"position": score.position, "epoch": epoch, "train_loss": train, "validation_loss": validation}
-            for score, curve, _ in networks
+            for score, curve, *_ in networks
             for epoch, train, validation in curve
         ]
         weights = [own | _weights_row(network) for network in networks if trial.number in kept]
