@@ -39,5 +39,7 @@ def slimmed(leaders: Sequence[Trial]) -> Iterator[Hyperparameters]:
     margin = top.spread / math.sqrt(len(top.networks))
     near = [trial for trial in leaders if abs(trial.score - top.score) <= margin]
     params = min(near, key=lambda trial: trial.n_parameters).params
+    if not params.units:
+        return
     units = tuple(math.ceil(width / 2) for width in params.units)
     yield params.model_copy(update={"units": units, "epochs": 2 * params.epochs, "dropout": params.dropout / 2})
