@@ -8,6 +8,7 @@ from bpsearch.model.arrays import Doubles, Floats
 from bpsearch.model.heads import Head, Truth
 
 DRAWS = 12
+_REDRAWS = 3
 _MAX_CELLS = 10_000_000  # Of all candidates' outputs. Beyond this, rows are skipped evenly.
 
 NextLosses = Callable[[Doubles, float], Doubles]
@@ -18,13 +19,16 @@ def best_shares(head: Head, outputs: Sequence[Floats], truth: Truth) -> Doubles:
     """Each candidate's share of the average that has the lowest loss, by the metric's smooth stand-in."""
     next_losses = _next_losses(head, outputs, truth)
     counts = np.zeros(len(outputs))
-    lowest, shares = np.inf, counts
     for draws in range(1, DRAWS + 1):
-        losses = next_losses(counts / draws, 1 / draws)
-        counts[losses.argmin()] += 1
-        if losses.min() < lowest:
-            lowest, shares = losses.min(), counts / draws
-    return shares
+        counts[next_losses(counts / draws, 1 / draws).argmin()] += 1
+    for _ in range(_REDRAWS):  # The first draws were made without knowing the later ones.
+        before = counts.copy()
+        for member in np.flatnonzero(counts):
+            counts[member] -= 1
+            counts[next_losses(counts / DRAWS, 1 / DRAWS).argmin()] += 1
+        if (counts == before).all():
+            break
+    return counts / DRAWS
 
 
 def _next_losses(head: Head, outputs: Sequence[Floats], truth: Truth) -> NextLosses:

@@ -11,7 +11,7 @@ from bpsearch.model.study.pick import Pick
 from bpsearch.model.study.trial import Trial
 from bpsearch.search.budget import Budget
 from bpsearch.search.data.dataset import Dataset
-from bpsearch.search.picks.diagnostics import column_importance, decision_map, describe_errors
+from bpsearch.search.picks.diagnostics import column_effects, column_importance, decision_map, describe_errors
 from bpsearch.search.picks.leaders import Leaders
 from bpsearch.search.picks.picker import Picker
 from bpsearch.search.picks.refitting import Refitter
@@ -89,6 +89,7 @@ class Finisher:
             findings["errors"] = describe_errors(outcomes["best"])
             with suppress(Stopped):  # The test scores are worth keeping without these.
                 findings["columns"] = self._column_importance(picks[0], leaders, stop)
+                findings["effects"] = column_effects(picks[0].model, self._dataset.seen, findings["columns"], stop)
                 findings["map"] = decision_map(picks[0].model, self._dataset.seen, stop)
         return Finished(picks, figures, findings)
 

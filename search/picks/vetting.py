@@ -66,4 +66,5 @@ class Panel:
         return replace(self._model, members=(member._replace(weight=1.0),)).outputs(features, self._stop)
 
     def _distance(self, answer: Floats) -> float:
-        return float(((answer - self._consensus) ** 2).sum(axis=1).mean())
+        """Without a constant difference, which later rows may rightly bring, and which the loss would show if wrong."""
+        return float((answer - self._consensus).var(axis=0).sum())

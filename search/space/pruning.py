@@ -9,8 +9,8 @@ from optuna.trial import create_trial
 from bpsearch.model.study.trial import Trial
 
 RIVALS, MIN_RIVALS = 8, 3
-PERCENTILE = 75.0
-DOUBT = 1.5
+PERCENTILE = 60.0
+DOUBT = 1.0
 """Standard deviations of luck that a first network is forgiven. Without it, noise would end most good trials."""
 RIVAL_SIZE = 4
 """Far larger networks are no rivals, or a small one that is nearly as good could never become `smallest`."""

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import optuna
@@ -45,6 +46,12 @@ class PlannedTrial:
     """None if the trial cannot be pruned."""
 
 
+class _Candidate(NamedTuple):
+    proposal: Proposal
+    allowance: float
+    is_rematch: bool = False
+
+
 class Sampler:
     def __init__(self, settings: Settings, space: Space, folds: Folds, n_networks: int) -> None:
         self._settings, self._space, self._folds, self.n_networks = settings, space, folds, n_networks
@@ -74,10 +81,11 @@ class Sampler:
         if not (allowances := self._allowances(number, outlook)):
             return None
         seed, sampler_seed = np.random.default_rng([self._settings.seed, number]).integers(SEED_LIMIT, size=2).tolist()
-        for proposal, allowance in self._candidates(number, sampler_seed, allowances):
-            params = self._sizer.fit(self._space.params(proposal), allowance)
+        fresh = (_Candidate(proposal, allowances.fresh) for proposal in self._fresh(number, sampler_seed))
+        for candidate in itertools.chain(self._rematches(allowances.rematch), fresh):
+            params = self._sizer.fit(self._space.params(candidate.proposal), candidate.allowance)
             if params and self._essence(params) not in self._tried:
-                return self._plan(number, seed, proposal, params)
+                return self._plan(number, seed, candidate, params)
         if not self._tried:
             raise InputError(
                 f"No network in [space] has at most {self._sizer.max_parameters:,} parameters. Allow fewer layers or "
@@ -94,11 +102,10 @@ class Sampler:
         # However short the time, a study goes on until it has a model.
         return pacing.by_clock(outlook._replace(spent=0.0, left=np.inf), 0.0)
 
-    def _plan(self, number: int, seed: int, proposal: Proposal, params: Hyperparameters) -> PlannedTrial:
-        size = self._sizer.n_parameters(params)[0]
+    def _plan(self, number: int, seed: int, candidate: _Candidate, params: Hyperparameters) -> PlannedTrial:
+        proposal, size = candidate.proposal, self._sizer.n_parameters(params)[0]
         judge = Judge(self._best, size)
-        is_rematch = rematches.family(params) in self._most_work and self._settings.search.sampler == "tpe"
-        prunes = self._settings.prunes and self.n_networks > 1 and judge.can_decide and not is_rematch
+        prunes = self._settings.prunes and self.n_networks > 1 and judge.can_decide and not candidate.is_rematch
         seeds = tuple((seed + 1_000_003 * position) % SEED_LIMIT for position in range(self.n_networks))
         self._remember(proposal, params)
         return PlannedTrial(
@@ -121,22 +128,20 @@ class Sampler:
             insort(self._best, trial, key=lambda other: other.loss)
             del self._best[_BEST:]
 
-    def _candidates(self, number: int, seed: int, allowances: Allowances) -> Iterator[tuple[Proposal, float]]:
-        """In order of preference. Later ones stand in where an earlier one is too large or was tried before."""
-        if self._settings.search.sampler == "tpe":
-            yield from self._rematches(allowances.rematch)
-        yield from ((proposal, allowances.fresh) for proposal in self._fresh(number, seed))
-
-    def _rematches(self, allowance: float) -> Iterator[tuple[Proposal, float]]:
+    def _rematches(self, allowance: float) -> Iterator[_Candidate]:
+        if self._settings.search.sampler != "tpe":
+            return
         for trial in filter(rematches.was_improving, self._best[: rematches.CONTENDERS]):
             work = self._sizer.work(trial.params)
             if work < self._most_work[rematches.family(trial.params)]:
                 continue  # It has had its rematch.
             growth = min(allowance / work, rematches.MOST_GROWTH)
             if growth >= rematches.LEAST_GROWTH:
-                yield self._space.nearest_to(rematches.grown(trial.params, growth)), growth * work
+                proposal = self._space.nearest_to(rematches.grown(trial.params, growth))
+                yield _Candidate(proposal, growth * work, is_rematch=True)
 
     def _fresh(self, number: int, seed: int) -> Iterator[Proposal]:
+        """In order of preference. Later ones stand in where an earlier one is too large or was tried before."""
         sampler = self._settings.search.sampler
         if sampler == "tpe":
             if number >= _SLIM_FROM and number % _SLIM_EVERY == 0:

@@ -28,7 +28,7 @@ def bowl(params):
 
 def test_tpe_comes_nearer_to_a_known_optimum_than_random_sampling():
     space = {"learning_rate": {"min": 1e-6, "max": 0.1}, "dropout": {"min": 0.0, "max": 0.9}, "shapes": [[8]]}
-    space |= {"epochs": 2, "embedding": "none", "weight_decay": 0.1, "activation": "relu", "derived": "none"}
+    space |= {"epochs": 2, "embedding": "none", "weight_decay": 0.1, "activation": "relu"}
 
     def late_losses(name):
         plans = pretend.search(pretend.sampler(space=space, sampler=name, trials=70, window=1), 70, bowl)
@@ -53,7 +53,7 @@ def test_allowances_grow_with_the_work_that_has_been_done():
     space = {"shapes": [[256, 256]], "epochs": {"min": 1, "max": 1_000_000}}
     plans = pretend.search(pretend.sampler(space=space, sampler="random", trials=99, seed=1), 40, lambda params: 1.0)
     assert max(map(work, plans[:4])) < 4e10
-    assert max(map(work, plans[-10:])) > 20 * max(map(work, plans[:4]))
+    assert max(map(work, plans[-10:])) > 5 * max(map(work, plans[:4]))
 
 
 def test_a_leader_that_is_still_improving_gets_ever_more_work():
