@@ -1,6 +1,7 @@
 """Refuses a study that could not fit in memory, before it starts to swap."""
 
 from itertools import pairwise
+from math import prod
 
 from bpsearch.model.errors import InputError
 from bpsearch.model.network.architecture import D_EMBEDDING
@@ -23,9 +24,10 @@ def check_memory(study: Preparation) -> None:
     parameters = sum(a * b for a, b in pairwise(widths))
     parameters = min(parameters, search.max_parameters or MAX_PARAMETERS, MAX_PARAMETERS)
     kept = study.dataset.validation.n_networks * 4  # A trial in training, and the fewest leaders.
+    n_encodings = prod(len(space.dimensions[name].grid()) for name in ("scaling", "derived", "loss"))
     needs = {
         "the encoded table; use a fraction for validation, or fewer rows or columns": (
-            (sizes["train"] + sizes["validation"]) * n_columns * problem.folds * len(space.dimensions["scaling"].grid())
+            (sizes["train"] + sizes["validation"]) * n_columns * problem.folds * n_encodings
         ),
         "the validation outputs; lower validation or networks": kept * sizes["validation"] * widths[-1],
         "the weights; lower max_parameters, networks or workers": (kept + workers * _COPIES_IN_TRAINING) * parameters,

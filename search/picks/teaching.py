@@ -18,13 +18,12 @@ from bpsearch.model.study.trial import Trial
 from bpsearch.search.data.dataset import Dataset
 from bpsearch.search.picks.lessons import Lesson
 
-BATCH_SIZE = 128
 STUDENT = {
     "optimiser": "adamw",
     "learning_rate": 0.004,
     "momentum": 0.9,
     "schedule": "cosine",
-    "batch_size": BATCH_SIZE,
+    "batch_size": 128,
     "shuffle": True,
     "stopping": "none",
     # A teacher's outputs have no noise, so nothing is gained by holding the student back.
@@ -35,6 +34,7 @@ STUDENT = {
     "averaging": 0.02,
 }
 """Where a student's training departs from its trial's."""
+_TYPICAL = Hyperparameters.model_validate(STUDENT | {"precision": "bfloat16"})
 FEWEST_EPOCHS, MOST_EPOCHS = 4, 24
 FEWEST_ROWS = 2000
 MOST_ROWS_PER_REAL_ROW = 100
@@ -112,4 +112,4 @@ def _labelling_work(teacher: Model) -> float:
 
 def _learning_work(student: Model) -> float:
     """For one row and one epoch."""
-    return epoch_work(student.members[0].network.architecture, FEWEST_ROWS, BATCH_SIZE) / FEWEST_ROWS
+    return epoch_work(student.members[0].network.architecture, FEWEST_ROWS, _TYPICAL) / FEWEST_ROWS

@@ -6,7 +6,7 @@ from typing import Any
 from bpsearch.model.heads import Head
 from bpsearch.search.settings.dimensions import Choices, Dimension, Range
 
-INHERITED = ("loss",)
+INHERITED = ("loss", "derived")
 """Settings that suit a table or do not, whatever the network. A start that leaves one open takes the leader's."""
 
 
@@ -66,6 +66,7 @@ def modern(n_rows: int, head: Head) -> Recipe:
         "activation": Choices(("silu", "relu")),
         "embedding": Choices(("piecewise", "none")),
         "bins": Range(2, 64, log=True),
+        "derived": Choices(("none", "both", "pairs", "crosses")),
         "loss": Choices(head.searched_losses),
         "dropout": Range(0.0, 0.4),
         "level_dropout": Range(0.0, 0.4),
@@ -74,14 +75,30 @@ def modern(n_rows: int, head: Head) -> Recipe:
         "averaging": Range(0.02, 0.2, log=True),
         "epochs": Range(8, 1024, log=True),
     }
+    standard |= head.model_dump(include={"power"})
     if head.classifies:
         searched["label_smoothing"] = Range(0.0, 0.1)
     brief = min(150_000 // n_rows, 64)
     starts: list[dict[str, Any]] = [
         {"hidden_layers": 0, "embedding": "none", "epochs": brief},
         {"hidden_layers": 1, "units": 16, "bins": 8, "dropout": 0.0, "epochs": brief},
-        {"units": 64, "bins": 48, "weight_decay": 0.3, "averaging": 0.15, "level_dropout": 0.3},
-        {"hidden_layers": 2, "activation": "relu", "dropout": 0.03, "learning_rate": 0.005, "weight_decay": 0.04},
+        {
+            "units": 64,
+            "bins": 48,
+            "weight_decay": 0.3,
+            "averaging": 0.15,
+            "level_dropout": 0.3,
+            "derived": "both",
+        },
+        {
+            "hidden_layers": 2,
+            "activation": "relu",
+            "dropout": 0.03,
+            "learning_rate": 0.005,
+            "weight_decay": 0.04,
+            "derived": "none",
+            "loss": head.searched_losses[-1],
+        },
         {"units": 192, "embedding": "none", "dropout": 0.05},
         {
             "hidden_layers": 4,

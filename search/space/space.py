@@ -53,8 +53,8 @@ class Space:
         values = {n: axis.value(proposal[n]) if n in self._free else axis.grid()[0] for n, axis in self._axes.items()}
         widths = tuple(values.pop(name) for name in list(values) if name.startswith("units_"))
         units = values.pop("shapes") if "shapes" in values else widths[: values.pop("hidden_layers")]
-        if not units and "embedding" not in self.stated:  # With no hidden layer, users expect a linear model.
-            values["embedding"] = "none"
+        if not units:  # With no hidden layer, users expect a linear model.
+            values |= {name: "none" for name in ("embedding", "derived") if name not in self.stated}
         return Hyperparameters(units=units, **values)
 
     def first_proposals(self, leader: Hyperparameters | None) -> Iterator[Proposal]:

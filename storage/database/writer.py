@@ -155,7 +155,7 @@ def _trial(row: sa.RowMapping, networks: list[NetworkScore]) -> Trial:
 
 def _trial_row(trial: Trial) -> dict[str, Any]:
     row = {name: getattr(trial, name) for name in _TRIAL_FIELDS}
-    row |= {"params": trial.params.model_dump(), "n_networks": len(trial.networks)}
+    row |= {"params": trial.params.as_space(), "n_networks": len(trial.networks)}
     row |= {"hidden_layers": len(trial.params.units), "units": trial.params.units}
     if trial.state != "failed":
         scores = [network.score for network in trial.networks]

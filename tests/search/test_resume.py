@@ -93,7 +93,7 @@ def test_a_killed_run_leaves_the_scores_of_picks_that_it_did_not_change(moved, e
         return picks, study.findings
 
     fates = set()
-    for trials in range(3, 7):
+    for trials in range(3, 9):
         before, findings = stored()
         settings = load_settings(write_study(moved, search={"trials": trials}))
         with pytest.raises(SystemExit):

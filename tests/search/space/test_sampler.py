@@ -28,7 +28,8 @@ def bowl(params):
 
 def test_tpe_comes_nearer_to_a_known_optimum_than_random_sampling():
     space = {"learning_rate": {"min": 1e-6, "max": 0.1}, "dropout": {"min": 0.0, "max": 0.9}, "shapes": [[8]]}
-    space |= {"epochs": 2, "embedding": "none", "weight_decay": 0.1, "activation": "relu"}
+    space |= {"epochs": 2, "embedding": "none", "weight_decay": 0.1, "activation": "relu", "derived": "none"}
+    space |= {"level_dropout": 0.0, "averaging": 0.0}
 
     def late_losses(name):
         plans = pretend.search(pretend.sampler(space=space, sampler=name, trials=70, window=1), 70, bowl)
