@@ -5,6 +5,7 @@ from typing import Any
 
 from bpsearch.model.heads import Head
 from bpsearch.search.settings.dimensions import Choices, Dimension, Range
+from bpsearch.search.space import portfolio
 
 INHERITED = ("loss", "derived")
 """Settings that suit a table or do not, whatever the network. A start that leaves one open takes the leader's."""
@@ -16,7 +17,7 @@ class Recipe:
     """A value for each setting that departs from the trainer's default. A grid uses these for what it does not list."""
     searched: dict[str, Dimension]
     starts: list[dict[str, Any]] = field(default_factory=list)
-    """Departures from `standard`, cheapest first."""
+    """Departures from `standard`."""
 
 
 TEXTBOOK = Recipe(
@@ -66,7 +67,7 @@ def modern(n_rows: int, head: Head) -> Recipe:
         "activation": Choices(("silu", "relu")),
         "embedding": Choices(("piecewise", "none")),
         "bins": Range(2, 64, log=True),
-        "derived": Choices(("none", "both", "pairs", "crosses")),
+        "derived": Choices(("none", "both")),
         "loss": Choices(head.searched_losses),
         "dropout": Range(0.0, 0.4),
         "level_dropout": Range(0.0, 0.4),
@@ -79,65 +80,14 @@ def modern(n_rows: int, head: Head) -> Recipe:
     if head.classifies:
         searched["label_smoothing"] = Range(0.0, 0.1)
     brief = min(150_000 // n_rows, 64)
+    first, second, *others = portfolio.configurations()
     starts: list[dict[str, Any]] = [
-        {"hidden_layers": 0, "embedding": "none", "epochs": brief},
+        {"hidden_layers": 0, "embedding": "none", "epochs": brief},  # The linear baseline.
         {"hidden_layers": 1, "units": 16, "bins": 8, "dropout": 0.0, "epochs": brief},
-        {
-            "units": 64,
-            "bins": 48,
-            "weight_decay": 0.3,
-            "averaging": 0.15,
-            "level_dropout": 0.3,
-            "derived": "both",
-        },
-        {
-            "hidden_layers": 2,
-            "activation": "relu",
-            "dropout": 0.03,
-            "learning_rate": 0.005,
-            "weight_decay": 0.04,
-            "derived": "none",
-            "loss": head.searched_losses[-1],
-        },
-        {"units": 192, "embedding": "none", "dropout": 0.05},
-        {
-            "hidden_layers": 4,
-            "units": 192,
-            "dropout": 0.05,
-            "learning_rate": 0.002,
-            "epochs": 32,
-            "averaging": 0.15,
-            "level_dropout": 0.3,
-            "label_smoothing": 0.1,
-        },
-        {"bins": 4, "dropout": 0.05, "learning_rate": 0.012, "averaging": 0.04},
-        {
-            "hidden_layers": 2,
-            "bins": 8,
-            "dropout": 0.35,
-            "learning_rate": 0.004,
-            "weight_decay": 0.5,
-            "epochs": 48,
-            "averaging": 0.04,
-        },
-        {"units": 192, "bins": 64, "dropout": 0.15, "weight_decay": 0.2, "learning_rate": 0.012, "averaging": 0.04},
-        {
-            "hidden_layers": 2,
-            "units": 192,
-            "activation": "relu",
-            "bins": 64,
-            "dropout": 0.25,
-            "learning_rate": 0.005,
-            "weight_decay": 0.03,
-        },
-        {
-            "hidden_layers": 1,
-            "bins": 8,
-            "dropout": 0.05,
-            "learning_rate": 0.016,
-            "epochs": 128,
-            "averaging": 0.15,
-            "level_dropout": 0.1,
-        },
+        # These three settle what the others inherit.
+        first | {"derived": "both"},
+        first | {"derived": "none"},
+        second | {"loss": head.searched_losses[-1]},
+        *others,
     ]
     return Recipe(standard, searched, starts)

@@ -114,7 +114,7 @@ class Sampler:
 
     def _remember(self, proposal: Proposal, params: Hyperparameters) -> None:
         self._tried.add(self._essence(params))
-        self._proposed.add(self._space.without_inherited(proposal))
+        self._proposed.add(frozenset(proposal.items()))
         family = rematches.family(params)
         self._most_work[family] = max(self._most_work.get(family, 0), self._sizer.work(params))
 
@@ -145,8 +145,10 @@ class Sampler:
         sampler = self._settings.search.sampler
         if sampler == "tpe":
             if number >= _SLIM_FROM and number % _SLIM_EVERY == 0:
-                yield from self._new(map(self._space.nearest_to, rematches.slimmed(self._best)))
-            yield from self._new(self._space.first_proposals(self._best[0].params if self._best else None))
+                slimmed = map(self._space.nearest_to, rematches.slimmed(self._best))
+                yield from (proposal for proposal in slimmed if frozenset(proposal.items()) not in self._proposed)
+            leader = next((trial.params for trial in self._best if trial.params.units), None)
+            yield from self._space.first_proposals(leader, self._proposed)
             yield self._modelled(seed)
         if sampler == "grid":
             yield from itertools.islice(self._grid, None)  # Unlike the grid itself, a slice is not closed with us.
@@ -154,9 +156,6 @@ class Sampler:
             study = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed))
             yield from (study.ask(self._space.distributions).params for _ in range(_RETRIES))
             yield from itertools.islice(self._space.everything(), _MAX_SCAN)
-
-    def _new(self, proposals: Iterator[Proposal]) -> Iterator[Proposal]:
-        return (proposal for proposal in proposals if self._space.without_inherited(proposal) not in self._proposed)
 
     def _modelled(self, seed: int) -> Proposal:
         sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=1 if self._space.starts else _RANDOM_STARTS)

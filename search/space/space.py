@@ -1,7 +1,7 @@
 """The space of a study: its recipe's defaults, overridden by the user's `[space]`."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -57,18 +57,28 @@ class Space:
             values |= {name: "none" for name in ("embedding", "derived") if name not in self.stated}
         return Hyperparameters(units=units, **values)
 
-    def first_proposals(self, leader: Hyperparameters | None) -> Iterator[Proposal]:
-        """The starts, each moved to the nearest point. What they leave open of `INHERITED` follows the leader."""
+    def first_proposals(
+        self, leader: Hyperparameters | None, tried: Collection[frozenset[object]]
+    ) -> Iterator[Proposal]:
+        """The starts that are yet to be tried. What they leave open of `INHERITED` follows the leader."""
         inherited = {name: getattr(leader, name) for name in recipes.INHERITED if leader}
-        for start in self.starts:
-            wish = self._standard | inherited | start
-            widths = wish["units"]
-            wish["units"] = widths if isinstance(widths, tuple) else (widths,) * wish["hidden_layers"]
-            yield self._nearest(wish)
+        for start, forms in zip(self.starts, self._forms_of_starts, strict=True):
+            if not any(form in tried for form in forms):
+                yield self.proposal_for(inherited | start)
 
-    def without_inherited(self, proposal: Proposal) -> frozenset[object]:
-        """Tells whether a start has been tried, whatever it inherited."""
-        return frozenset((name, value) for name, value in proposal.items() if name not in recipes.INHERITED)
+    @cached_property
+    def _forms_of_starts(self) -> list[list[frozenset[object]]]:
+        """The proposals that each start may have become, whatever it inherited."""
+        values = itertools.product(*(self.dimensions[name].grid() for name in recipes.INHERITED))
+        legacies = [dict(zip(recipes.INHERITED, each, strict=True)) for each in values]
+        return [[frozenset(self.proposal_for(legacy | start).items()) for legacy in legacies] for start in self.starts]
+
+    def proposal_for(self, start: Mapping[str, Any]) -> Proposal:
+        """The nearest point of the space. `units` is one width for all layers, or a tuple of them."""
+        wish = self._standard | dict(start)
+        if isinstance(wish["units"], int):
+            wish["units"] = (wish["units"],) * wish["hidden_layers"]
+        return self._nearest(wish)
 
     def nearest_to(self, params: Hyperparameters) -> Proposal:
         return self._nearest(dict(params))

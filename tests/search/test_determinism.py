@@ -23,11 +23,11 @@ def test_workers_and_a_raised_budget_change_nothing(tmp_path, task, sampler):
     def study(name, trials, workers):
         return outcome(tmp_path, name, task, sampler=sampler, trials=trials, workers=workers, networks=3)
 
-    unbroken = study("one", 14, workers=1)
+    unbroken = study("one", 20, workers=1)
     assert {"complete", "pruned"} == {row[1] for row in unbroken["leaderboard"]}
-    assert study("eight", 14, workers=8) == unbroken
+    assert study("eight", 20, workers=8) == unbroken
     assert study("raised", 5, workers=2)["leaderboard"] == unbroken["leaderboard"][:5]
-    assert study("raised", 14, workers=2) == unbroken
+    assert study("raised", 20, workers=2) == unbroken
 
 
 @pytest.mark.parametrize("sampler", ["tpe", "grid"])
