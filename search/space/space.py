@@ -1,7 +1,7 @@
 """The space of a study: its recipe's defaults, overridden by the user's `[space]`."""
 
 import itertools
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -57,9 +57,7 @@ class Space:
             values |= {name: "none" for name in ("embedding", "derived") if name not in self.stated}
         return Hyperparameters(units=units, **values)
 
-    def first_proposals(
-        self, leader: Hyperparameters | None, tried: Collection[frozenset[object]]
-    ) -> Iterator[Proposal]:
+    def first_proposals(self, leader: Hyperparameters | None, tried: set[frozenset[object]]) -> Iterator[Proposal]:
         """The starts that are yet to be tried. What they leave open of `INHERITED` follows the leader."""
         inherited = {name: getattr(leader, name) for name in recipes.INHERITED if leader}
         for start, forms in zip(self.starts, self._forms_of_starts, strict=True):
