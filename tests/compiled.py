@@ -10,7 +10,7 @@ CORTEX_M4 = ["arm-none-eabi-gcc", "-mcpu=cortex-m4", "-mthumb"]
 WITH_FPU = [*CORTEX_M4, "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"]
 TARGETS = [target for target in (["gcc"], WITH_FPU, CORTEX_M4) if shutil.which(target[0])]
 
-# Reads each input on a line of its own, numbers first. Prints each row's outputs, its result, and that one's label.
+# Reads each input from a line of rows.txt, numbers first. Prints each row's outputs, its result, and that one's label.
 _DRIVER = r"""
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,15 +18,16 @@ _DRIVER = r"""
 #include "model.h"
 
 static char line[9000];
-static int next(void) { return fgets(line, sizeof line, stdin) && !(*strchr(line, '\n') = 0); }
 
 int main(void)
 {
     float numbers[MODEL_N_NUMBERS + 1], outputs[MODEL_N_OUTPUTS];
     int categories[MODEL_N_CATEGORIES + 1];
+    FILE *rows = fopen("rows.txt", "r");
     for (;;) {
         for (int i = 0; i != MODEL_N_NUMBERS + MODEL_N_CATEGORIES; i++) {
-            if (!next()) return 0;
+            if (!fgets(line, sizeof line, rows)) return fclose(rows);
+            *strchr(line, '\n') = 0;
             if (i < MODEL_N_NUMBERS) numbers[i] = strtof(line, NULL);
             else categories[i - MODEL_N_NUMBERS] = CATEGORY(i - MODEL_N_NUMBERS, line);
         }
@@ -36,6 +37,21 @@ int main(void)
     }
 }
 """
+
+# What a bare Cortex-M4 needs before the C library starts: a stack, an entry point, and its floating-point unit on.
+_RESET = """
+extern void _start(void);
+static void reset(void)
+{
+    *(volatile unsigned *)0xE000ED88 |= 0xFu << 20;
+    _start();
+}
+__attribute__((used, section(".vectors"))) static const struct { unsigned stack; void (*entry)(void); } vectors = {
+    0x20010000, reset};
+"""
+EMULATED = (*WITH_FPU, "-std=c99", "-Os", "--specs=rdimon.specs", "-Wl,--section-start=.vectors=0")
+_QEMU = ["qemu-system-arm", "-machine", "mps2-an386", "-nographic", "-nic", "none", "-semihosting", "-kernel"]
+CAN_EMULATE = WITH_FPU in TARGETS and bool(shutil.which(_QEMU[0]))
 
 
 def run(*command, **options):
@@ -47,12 +63,15 @@ def run(*command, **options):
 def predict(source, schema, arrays, compiler=("gcc", "-std=c99")):
     """The outputs, results and labels of model.c, for columns of strings and doubles."""
     driver, program = source.with_name("driver.c"), source.with_name("driver")
-    category = "model_category(column, text)" if schema.coded else "0"
+    reset, emulator = (_RESET, _QEMU) if compiler == EMULATED else ("", [])
+    category = "model_category(column, text)" if schema.names("categorical") else "0"
     label = "model_label(position)" if schema.labels else '""'
-    driver.write_text(f"#define CATEGORY(column, text) {category}\n#define LABEL(position) {label}\n{_DRIVER}")
+    driver.write_text(f"#define CATEGORY(column, text) {category}\n#define LABEL(position) {label}\n{_DRIVER}{reset}")
     run(*compiler, *WARNINGS, source, driver, "-o", program)
-    rows = zip(*(arrays[name] for name in (*schema.names("numeric", "date", "exposure"), *schema.coded)), strict=True)
-    lines = run(program, input="".join(f"{cell}\n" for row in rows for cell in row)).split("\n")[:-1]
+    names = schema.names("numeric", "date", "exposure") + schema.names("categorical")
+    rows = zip(*(arrays[name] for name in names), strict=True)
+    source.with_name("rows.txt").write_text("".join(f"{cell}\n" for row in rows for cell in row), "utf-8")
+    lines = run(*emulator, program, cwd=source.parent, stdin=subprocess.DEVNULL, timeout=60).split("\n")[:-1]
     outputs, results, labels = zip(*(line.split("\t") for line in lines), strict=True)
     return np.array([row.split() for row in outputs], float), np.array(results, int), list(labels)
 

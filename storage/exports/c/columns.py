@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from copy import copy
 from typing import Self
 
-from bpsearch.model.inputs.encoder import Encoder, Levels
+from bpsearch.model.inputs.encoder import Encoder
+from bpsearch.model.inputs.levels import Levels
 from bpsearch.model.inputs.schema import Column, Role, Schema
 from bpsearch.storage.exports.c.program import CannotMirror, Program
 from bpsearch.storage.tables.cells import MISSING_WORDS, Markers, category
@@ -18,8 +19,8 @@ MISSING, UNKNOWN = -1, -2
 
 class Columns:
     def __init__(self, p: Program, schema: Schema, encoders: list[Encoder]) -> None:
-        if texts := schema.names("text"):
-            remedy = "Export it to .onnx, or leave that column out with data.ignore."
+        if texts := [schema.coded[words.column] for encoder in encoders for words in encoder.texts]:
+            remedy = "Export it to .onnx, or make one that does without that column with bpsearch shrink."
             raise CannotMirror(f"column {texts[0]!r} is free text, which it reads as words", remedy)
         self._p, self.schema, self._encoders = p, schema, encoders
         self._held = schema.names(*NUMBER_ROLES)
@@ -55,7 +56,7 @@ class Columns:
             names = (name for encoder in self._encoders for name in encoder.categories[j].names if name)
             self.known[j] = list(dict.fromkeys(names))
         codes = [levels.other, *(levels.codes.get(name, levels.other) for name in ("", *self.known[j]))]
-        return f"categories[{j}]", self._p.integers("levels", codes), len(self.known[j])
+        return f"categories[{self._slot(j)}]", self._p.integers("levels", codes), len(self.known[j])
 
     def find_category(self) -> None:
         """The body of the function that gives a text its number. The first spelling that matches decides."""
@@ -63,17 +64,21 @@ class Columns:
         meanings: dict[tuple[int, str], int] = {}
         described = {column.name: column for column in self.schema.columns}
         for j, names in self.known.items():
-            column = described[self.schema.coded[j]]
-            meanings |= {(j, text): UNKNOWN for text in column.not_missing}
-            meanings |= {(j, text): k for k, name in enumerate(names) for text in _other_spellings(name, column)}
-            meanings |= {(j, name): k for k, name in enumerate(names)}
+            column, slot = described[self.schema.coded[j]], self._slot(j)
+            meanings |= {(slot, text): UNKNOWN for text in column.not_missing}
+            meanings |= {(slot, text): k for k, name in enumerate(names) for text in _other_spellings(name, column)}
+            meanings |= {(slot, name): k for k, name in enumerate(names)}
         # Where a missing cell has the effect of an unknown one, its words would not earn their bytes.
         differs = any("" in encoder.categories[j].names for encoder in self._encoders for j in self.known)
         words = [*sorted(MISSING_WORDS), *self.schema.missing] if differs else [""]
         meanings |= {(-1, word): MISSING for word in words}
         texts = p.texts("spellings", [text for _, text in meanings])
-        pairs = p.integers("meanings", [(j, number) for (j, _), number in meanings.items()])
+        pairs = p.integers("meanings", [(slot, number) for (slot, _), number in meanings.items()])
         p.give("find_category", "column", "text", texts, pairs, len(meanings))
+
+    def _slot(self, j: int) -> int:
+        """In `categories`, which has no place for free text, of a column among the schema's coded ones."""
+        return self.schema.names("categorical").index(self.schema.coded[j])
 
     def _unmarked(self) -> str:
         """With NaN for the user's own markers of a missing cell, such as -999."""

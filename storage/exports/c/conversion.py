@@ -44,7 +44,7 @@ def convert(model: Model) -> Converted:
     if schema.exposure:
         p.call("set_share", OUTPUTS, OUTPUTS, columns.number(schema.exposure), n_amounts)
     decide(p, head)
-    if schema.coded:
+    if schema.names("categorical"):
         p.begin("category")
         columns.find_category()
     if head.labels:

@@ -65,14 +65,13 @@ def _origin(model: Model) -> Iterator[str]:
 
 def _inputs(columns: Columns) -> dict[str, list[Entry]]:
     schema = columns.schema
-    names = schema.names(*NUMBER_ROLES, "categorical")
+    names, categorical = schema.names(*NUMBER_ROLES, "categorical"), schema.names("categorical")
+    known = {schema.coded[j]: levels for j, levels in columns.known.items()}
     constants = dict(zip(names, distinct_identifiers(names), strict=True))
     described = {column.name: _describe(column, column.name in columns.used) for column in schema.columns}
     return {
         "numbers": [Entry(constants[name], described[name], []) for name in schema.names(*NUMBER_ROLES)],
-        "categories": [
-            Entry(constants[name], described[name], columns.known.get(j, [])) for j, name in enumerate(schema.coded)
-        ],
+        "categories": [Entry(constants[name], described[name], known.get(name, [])) for name in categorical],
     }
 
 

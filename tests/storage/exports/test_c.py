@@ -93,6 +93,11 @@ def test_every_architecture_and_scaling_agrees_under_sanitizers(agreed, everythi
     agreed(everything, rows, SANITIZED)
 
 
+@pytest.mark.skipif(not compiled.CAN_EMULATE, reason="needs arm-none-eabi-gcc and qemu-system-arm")
+def test_every_architecture_agrees_on_an_emulated_cortex_m4(agreed, everything):
+    agreed(eight_bit(everything), compiler=compiled.EMULATED)
+
+
 def test_eight_bit_weights_agree_as_cpp_and_take_a_quarter_of_the_room(agreed, everything):
     agreed(eight_bit(everything), compiler=CPP)
     wide = untrained.model(untrained.table(), units=(200, 200))
@@ -225,6 +230,12 @@ def test_a_column_that_a_float_cannot_hold_is_refused(source):
     with pytest.raises(InputError, match="a float cannot tell the values of column 'a' apart"):
         export_model(untrained.model(columns), source)
     assert not list(source.parent.iterdir())
+
+
+def test_free_text_is_refused(source):
+    columns = only(untrained.table(), "a") | {"note": [f"the {k % 7} red foxes ran {k} miles" for k in range(240)]}
+    with pytest.raises(InputError, match="column 'note' is free text"):
+        export_model(untrained.model(columns, reading={"text": ["note"]}), source)
 
 
 def test_a_header_of_the_user_s_own_is_not_replaced(source, everything):
