@@ -27,7 +27,9 @@ def searched(train: pd.DataFrame, target: str, time: str) -> dict[str, bpsearch.
     with tempfile.TemporaryDirectory() as folder:
         data, search = {"train": train, "target": target, "test": 0}, {"time": time, "workers": 1}
         study = bpsearch.run({"database": Path(folder) / "results.db", "data": data, "search": search})
-        return {f"bpsearch {pick}": bpsearch.load(study, pick) for pick in ("best", "ensemble") if pick in study.picks()}
+        return {
+            f"bpsearch {pick}": bpsearch.load(study, pick) for pick in ("best", "ensemble") if pick in study.picks()
+        }
 
 
 def reviews(time: str) -> None:

@@ -22,7 +22,7 @@ def test_a_bag_and_a_wide_embedding_agree():
     g = Graph(["codes"])
     g.input("codes", TensorProto.INT64, "Each row's codes in turn.")
     matrix = g("Reshape", "codes", [-1, 4])
-    encoded = Encoded(None, [g("Gather", matrix, 0, axis=1), g("Gather", matrix, [1, 2, 3], axis=1)])
+    encoded = Encoded(None, g("Gather", matrix, [0], axis=1), [g("Gather", matrix, [1, 2, 3], axis=1)])
     g.output("y", forward(g, network, encoded), TensorProto.FLOAT, 1)
     padded = np.where(codes < 0, 30, codes).astype(np.int64)
     (found,) = onnxruntime.InferenceSession(g.serialise({})).run(None, {"codes": padded.ravel()})

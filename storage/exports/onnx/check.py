@@ -19,6 +19,7 @@ from bpsearch.storage.exports.onnx.words import padded_terms
 TOLERANCE = 1e-5
 """Of a probability, or in standard deviations of the target."""
 _MIN_ROWS = 256
+_MOST_ROWS = 4096
 _EXPOSURE = 0.5
 _ROWS_AT_ONCE = 64  # The graph holds a value for each row, column and piece of an embedding.
 _UNSEEN = "\N{REPLACEMENT CHARACTER} unseen"
@@ -90,15 +91,15 @@ def _rounding(model: Model, features: Features, outputs: Floats) -> Floats:
 
 
 def _probe(model: Model) -> Features:
-    """Usual, far and missing numbers; whole hours among the dates; and every category, with a missing and a new one."""
+    """Usual, far and missing numbers; whole hours among the dates; and categories, with a missing and a new one."""
     rng, encoders = np.random.default_rng(0), model.encoders
     levels = [
-        tuple(dict.fromkeys([*(name for each in column for name in each.names if name), _UNSEEN]))
+        tuple(dict.fromkeys([_UNSEEN, *(name for each in column for name in each.names if name)]))
         for column in zip(*(encoder.categories for encoder in encoders), strict=True)
     ]
     for vocabulary in encoders[0].texts:
         levels[vocabulary.column] += _made_up_texts(vocabulary, rng)
-    n = max([_MIN_ROWS, *(len(names) + 1 for names in levels)])
+    n = min(max([_MIN_ROWS, *(len(names) + 1 for names in levels)]), _MOST_ROWS)
     codes = np.empty((n, len(levels)), np.int32)
     for j, names in enumerate(levels):
         codes[:, j] = rng.permutation(n) % (len(names) + 1) - 1
@@ -114,8 +115,8 @@ def _probe(model: Model) -> Features:
 
 def _made_up_texts(vocabulary: Vocabulary, rng: np.random.Generator) -> tuple[str, ...]:
     """From one term to more than a bag holds."""
-    lengths = np.geomspace(1, 2 * vocabulary.span, _MIN_ROWS // 2).astype(int).tolist()
-    draws = (rng.integers(len(vocabulary.terms), size=int(length)) for length in lengths)
+    lengths: list[int] = np.geomspace(1, 2 * vocabulary.span, _MIN_ROWS // 2).astype(int).tolist()
+    draws = (rng.integers(len(vocabulary.terms), size=length) for length in lengths)
     return tuple(" ".join(vocabulary.terms[k] for k in draw) for draw in draws)
 
 

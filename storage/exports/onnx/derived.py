@@ -1,7 +1,5 @@
 """Derived inputs in ONNX. Mirrors `model.inputs.derived`."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from onnx import TensorProto
 
@@ -21,7 +19,7 @@ def encode_pair(g: Graph, raw: Value, pair: Pair) -> Value:
     return g("Where", g("IsNaN", x), 0.0, g("Sub", g("Mul", passed, 2 / (len(pair.knots) - 1)), 1.0))
 
 
-def encode_cross(g: Graph, raw: Value, codes: Sequence[Value], cross: Cross) -> Value:
+def encode_cross(g: Graph, raw: Value | None, codes: Value | None, cross: Cross) -> Value:
     """(rows, inputs), in doubles."""
     first, *others = cross.factors
     cells = _levels(g, raw, codes, first)
@@ -32,9 +30,12 @@ def encode_cross(g: Graph, raw: Value, codes: Sequence[Value], cross: Cross) -> 
     return g("Gather", cross.table(), places)
 
 
-def _levels(g: Graph, raw: Value, codes: Sequence[Value], factor: Factor) -> Value:
+def _levels(g: Graph, raw: Value | None, codes: Value | None, factor: Factor) -> Value:
     """(rows,)"""
     if not factor.edges:
-        return g("Mod", g("Add", codes[factor.column], 1), factor.size)  # The code after the last level becomes 0.
+        assert codes
+        code = g("Gather", codes, factor.column, axis=1)
+        return g("Mod", g("Add", code, 1), factor.size)  # The code after the last level becomes 0.
+    assert raw
     below = g("Less", [-np.inf, *factor.edges], g("Gather", raw, [factor.column], axis=1))  # Nothing is below NaN.
     return g("ReduceSum", g("Cast", below, to=TensorProto.INT64), [1], keepdims=0)

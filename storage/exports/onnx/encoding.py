@@ -1,78 +1,102 @@
 """The encoder in ONNX: from named columns to float32 numbers and category codes. Mirrors `model.encoder`."""
 
 import math
+from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from onnx import TensorProto
 
 from bpsearch.model.inputs.encoder import Encoder, NumberScale
+from bpsearch.model.inputs.features import positions_of
 from bpsearch.model.inputs.levels import Levels
-from bpsearch.model.inputs.schema import CODED_ROLES, INPUT_ROLES, TIME_OF_DAY, Column, Schema
+from bpsearch.model.inputs.schema import INPUT_ROLES, TIME_OF_DAY, Column, Schema
 from bpsearch.storage.exports.onnx.derived import encode_cross, encode_pair
 from bpsearch.storage.exports.onnx.graph import Graph, Value
-from bpsearch.storage.exports.onnx.words import TERMS_NOTE, encode_terms, one_level
+from bpsearch.storage.exports.onnx.words import TERMS_NOTE, encode_terms
 from bpsearch.storage.tables.cells import MISSING_WORDS, Markers, category, tidy
 
 
 class Encoded(NamedTuple):
     numbers: Value | None
     """(rows, encoded numbers), unless there are none."""
-    codes: list[Value]
-    """(rows,) for each category, then (rows, terms) for each bag. What has no level gets the code after the last."""
+    codes: Value | None
+    """(rows, categories), likewise. A name that the encoder has no level for gets the code after the last."""
+    bags: list[Value]
+    """(rows, terms) each."""
 
 
 class Columns:
-    """The graph's inputs, which all encoders share."""
+    """The graph's inputs, which all encoders share.
+
+    They are handled as matrices, since onnxruntime's time to load grows with the nodes times the inputs.
+    """
 
     def __init__(self, g: Graph, schema: Schema, names: dict[str, str]) -> None:
         self._g, self._schema = g, schema
-        raw = []
+        numbers, cells = [], []
         for column in schema.columns:
-            if column.role not in INPUT_ROLES:
-                continue
-            kind = TensorProto.STRING if column.role in CODED_ROLES else TensorProto.DOUBLE
-            g.input(names[column.name], kind, _describe(column), *(["terms"] if column.role == "text" else []))
-            if column.role not in CODED_ROLES:
-                values = self._unmarked(names[column.name]) if column.role == "numeric" else names[column.name]
-                raw.append(g("Unsqueeze", values, [1]))
-        self.numbers = g.side_by_side(raw) if raw else None
-        self._texts = [names[name] for name in schema.coded]
-        self._worded = {names[name] for name in schema.names("text")}
+            if column.role == "text":
+                g.input(names[column.name], TensorProto.STRING, TERMS_NOTE, "terms")
+                cells.append(g("Gather", names[column.name], 0, axis=1))  # As a category, it pools whatever it holds.
+            elif column.role == "categorical":
+                g.input(names[column.name], TensorProto.STRING, 'A category; "" if missing.')
+                cells.append(names[column.name])
+            elif column.role in INPUT_ROLES:
+                g.input(names[column.name], TensorProto.DOUBLE, _describe_number(column))
+                numbers.append(names[column.name])
+        self.numbers = self._unmarked(_stacked(g, numbers)) if numbers else None
+        self._cells = _stacked(g, cells) if cells else None
+        self._coded = [names[name] for name in schema.coded]
 
     def encode(self, encoder: Encoder) -> Encoded:
-        g, raw = self._g, self.numbers or ""
-        codes = [
-            one_level(g, texts) if texts in self._worded else self._codes(texts, levels)
-            for texts, levels in zip(self._texts, encoder.categories, strict=True)
-        ]
-        codes += [encode_terms(g, self._texts[words.column], words) for words in encoder.texts]
-        parts = _encode_numbers(g, raw, encoder) if raw else []
-        parts += [encode_pair(g, raw, pair) for pair in encoder.pairs]
+        g, raw = self._g, self.numbers
+        codes = self._cells and self._codes(self._cells, encoder.categories)
+        parts = []
+        if raw:
+            parts += _encode_numbers(g, raw, encoder)
+            parts += [encode_pair(g, raw, pair) for pair in encoder.pairs]
         parts += [encode_cross(g, raw, codes, cross) for cross in encoder.crosses]
-        return Encoded(g("Cast", g.side_by_side(parts), to=TensorProto.FLOAT) if parts else None, codes)
+        numbers = g("Cast", g.side_by_side(parts), to=TensorProto.FLOAT) if parts else None
+        return Encoded(numbers, codes, [encode_terms(g, self._coded[words.column], words) for words in encoder.texts])
 
     def _unmarked(self, values: Value) -> Value:
         """With NaN for the user's own markers of a missing cell, such as -999."""
+        g, dates = self._g, set(self._schema.names("date"))
         for marker in Markers(self._schema.missing).numbers:
-            values = self._g("Where", self._g("Equal", values, marker), np.nan, values)
+            markers = [np.nan if name in dates else marker for name in self._schema.numbers]
+            values = g("Where", g("Equal", values, markers), np.nan, values)
         return values
 
-    def _codes(self, texts: Value, levels: Levels) -> Value:
-        # The operator's own default, -1, would pick the last level.
-        other = len(levels.names)
-        # A graph cannot tidy text, so it lists the common spellings that the table reader takes for each name.
+    def _codes(self, cells: Value, categories: Sequence[Levels]) -> Value:
+        """One look-up numbers the texts, and a second goes from a text's number and its column to the code."""
+        g, width = self._g, len(categories)
+        meanings = [self._spellings(levels) for levels in categories]
+        numbers = positions_of(chain([""], *meanings))
+        codes = {numbers[text] * width + j: code for j, known in enumerate(meanings) for text, code in known.items()}
+        numbered = g(
+            "LabelEncoder", cells, keys_strings=list(numbers), values_int64s=range(len(numbers)), default_int64=-1
+        )
+        keys = g("Add", g("Mul", numbered, width), range(width))  # An unknown text is -1, so its key is below 0.
+        found = g("LabelEncoder", keys, keys_int64s=list(codes), values_int64s=list(codes.values()), default_int64=-1)
+        return g("Where", g("Less", found, 0), [len(levels.names) for levels in categories], found)
+
+    def _spellings(self, levels: Levels) -> dict[str, int]:
+        """A graph cannot tidy text, so it lists the common spellings that the table reader takes for each name."""
         codes = {
             spelling: code
             for name, code in levels.codes.items()
             for spelling in (f" {name}", f"{name}.0", name.lower(), name.upper())
             if category(tidy(spelling)) == name
         }
-        codes |= dict.fromkeys([*sorted(MISSING_WORDS), *self._schema.missing], levels.codes.get("", other))
-        codes |= levels.codes
-        return self._g(
-            "LabelEncoder", texts, keys_strings=list(codes), values_int64s=list(codes.values()), default_int64=other
-        )
+        missing = ["", *sorted(MISSING_WORDS), *self._schema.missing]
+        return codes | dict.fromkeys(missing, levels.codes.get("", len(levels.names))) | levels.codes
+
+
+def _stacked(g: Graph, columns: list[Value]) -> Value:
+    shape = g("Concat", [len(columns)], g("Shape", columns[0]), axis=0)
+    return g("Transpose", g("Reshape", g("Concat", *columns, axis=0), shape))
 
 
 def _encode_numbers(g: Graph, raw: Value, encoder: Encoder) -> list[Value]:
@@ -95,11 +119,7 @@ def _encode_numbers(g: Graph, raw: Value, encoder: Encoder) -> list[Value]:
     return parts
 
 
-def _describe(column: Column) -> str:
-    if column.role == "text":
-        return TERMS_NOTE
-    if column.role == "categorical":
-        return 'A category; "" if missing.'
+def _describe_number(column: Column) -> str:
     if column.role == "numeric":
         return "A number; NaN if missing."
     return f"Seconds since {'midnight' if column.date_format == TIME_OF_DAY else '1970-01-01 UTC'}; NaN if missing."

@@ -1,5 +1,6 @@
 """Collects the nodes of an ONNX graph, so that the code which builds one reads like the arithmetic."""
 
+import hashlib
 from collections.abc import Iterable
 from itertools import count
 from typing import Any
@@ -23,6 +24,7 @@ class Graph:
         taken = set(reserved)
         self._names = (name for i in count() if (name := f"v{i}") not in taken)
         self._graph = onnx.GraphProto(name="bpsearch")
+        self._constants: dict[bytes, Value] = {}
 
     def __call__(self, operator: str, *operands: Value | ArrayLike, **attributes: Any) -> Value:
         """Adds a node. An operand that is not a `Value` becomes a constant, of the type that NumPy gives it."""
@@ -48,6 +50,10 @@ class Graph:
         return bytes(model.SerializeToString())
 
     def _constant(self, values: ArrayLike) -> Value:
-        name = next(self._names)
-        self._graph.initializer.append(numpy_helper.from_array(np.asarray(values), name))
-        return name
+        """Equal constants are stored once. onnxruntime's time to load grows with their number times that of inputs."""
+        tensor = numpy_helper.from_array(np.asarray(values))
+        content = hashlib.sha256(tensor.SerializeToString()).digest()
+        if content not in self._constants:
+            self._constants[content] = tensor.name = next(self._names)
+            self._graph.initializer.append(tensor)
+        return self._constants[content]

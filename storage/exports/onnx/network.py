@@ -4,7 +4,7 @@ import numpy as np
 from numpy import float32
 
 from bpsearch.model.arrays import Floats
-from bpsearch.model.network.architecture import Architecture
+from bpsearch.model.network.architecture import MAX_ONE_HOT, Architecture
 from bpsearch.model.network.hyperparameters import DEVIANCES, Activation
 from bpsearch.model.network.network import Network
 from bpsearch.storage.exports.onnx.encoding import Encoded
@@ -45,12 +45,25 @@ def _inputs(g: Graph, a: Architecture, tensors: dict[str, Floats], rows: Encoded
     parts = [rows.numbers] if rows.numbers else []
     if a.embedded:
         parts.append(_piecewise(g, g("Gather", parts[0], a.embedded, axis=1), tensors["knots"], tensors["pieces"]))
-    for j, (codes, n_levels) in enumerate(zip(rows.codes, a.levels, strict=False)):
-        table = tensors[f"category{j}"] if f"category{j}" in tensors else np.eye(n_levels, dtype=float32)
-        parts.append(g("Gather", np.pad(table, ((0, 1), (0, 0))), codes))
-    parts += [_bag(g, tensors[f"bag{k}"], codes) for k, codes in enumerate(rows.codes[len(a.levels) :])]
+    if rows.codes:
+        tables = [
+            tensors[f"category{j}"] if n > MAX_ONE_HOT else np.eye(n, dtype=float32) for j, n in enumerate(a.levels)
+        ]
+        parts.append(_categories(g, tables, rows.codes))
+    parts += [_bag(g, tensors[f"bag{k}"], codes) for k, codes in enumerate(rows.bags)]
     x = g.side_by_side(parts)
     return g("Mul", x, tensors["input_scale"]) if a.input_scale else x
+
+
+def _categories(g: Graph, tables: list[Floats], codes: Value) -> Value:
+    """Each input is one look-up in all the tables, laid end to end. A row of zeros ends each, for an unknown level."""
+    padded = [np.vstack([table, np.zeros_like(table[:1])]) for table in tables]
+    widths = np.array([table.shape[1] for table in padded])
+    starts = np.cumsum([0, *(table.size for table in padded[:-1])])
+    owners = np.repeat(np.arange(len(tables)), widths)
+    in_first_row = np.concatenate([start + np.arange(width) for start, width in zip(starts, widths, strict=True)])
+    places = g("Add", g("Mul", g("Gather", codes, owners, axis=1), widths[owners]), in_first_row)
+    return g("Gather", np.concatenate(padded, axis=None), places)
 
 
 def _bag(g: Graph, table: Floats, codes: Value) -> Value:

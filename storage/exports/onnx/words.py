@@ -30,9 +30,3 @@ def encode_terms(g: Graph, terms: Value, vocabulary: Vocabulary) -> Value:
     codes = g("LabelEncoder", terms, keys_strings=vocabulary.terms, values_int64s=range(n), default_int64=n)
     known_so_far = g("CumSum", g("Cast", g("Less", codes, n), to=TensorProto.INT64), 1)
     return g("Where", g("Greater", known_so_far, vocabulary.span), n, codes)
-
-
-def one_level(g: Graph, terms: Value) -> Value:
-    """(rows,) of 0. As a category, a text column has a single level."""
-    zeros = g("LabelEncoder", terms, keys_strings=[""], values_int64s=[0], default_int64=0)
-    return g("ReduceSum", zeros, [1], keepdims=0)

@@ -98,6 +98,23 @@ def test_words_agree_when_split_as_the_manual_says(exported, inputs):
     assert np.ptp(probabilities, axis=0).min() > 1e-3
 
 
+def test_the_graph_has_no_node_for_each_column():
+    def n_nodes(width):
+        columns = samples.columns(n=40)
+        wide = {f"{name}{j}": columns[name] for name in ("a", "colour") for j in range(width)}
+        model = untrained.model(wide | {"y": columns["y"]}, embedding="piecewise")
+        return len(onnx.load_from_string(model_to_onnx(model)).graph.node)
+
+    assert n_nodes(2) == n_nodes(20)
+
+
+def test_columns_of_unlike_lengths_are_refused(exported):
+    columns = samples.columns()
+    session = exported(untrained.model({name: columns[name] for name in ("a", "b", "y")}))
+    with pytest.raises(Exception, match="cannot be reshaped"):
+        session.run(None, {"a": np.ones(1), "b": np.ones(3)})
+
+
 @pytest.mark.parametrize("bias", [0, -30])
 def test_sigmoid_outputs_agree_even_when_all_are_tiny(agreed, bias):
     model = untrained.model(untrained.table(), loss="squared", units=())
