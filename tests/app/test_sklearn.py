@@ -20,7 +20,8 @@ X = np.random.default_rng(0).normal(size=(120, 2))
 
 @pytest.mark.parametrize("kind", [BPSearchClassifier, BPSearchRegressor])
 def test_scikit_learns_own_checks(kind):
-    unequal = {"check_sample_weight_equivalence_on_dense_data": "Repeated rows are split and batched differently."}
+    names = [f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")]
+    unequal = dict.fromkeys(names, "Repeated rows are split and batched differently.")
     check_estimator(kind(**QUICK), on_skip=None, expected_failed_checks=unequal)
 
 
