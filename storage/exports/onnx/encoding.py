@@ -95,8 +95,10 @@ class Columns:
 
 
 def _stacked(g: Graph, columns: list[Value]) -> Value:
-    shape = g("Concat", [len(columns)], g("Shape", columns[0]), axis=0)
-    return g("Transpose", g("Reshape", g("Concat", *columns, axis=0), shape))
+    """(rows, columns). Reshaping alone would take columns of unlike lengths, and mix up their rows."""
+    matrix = g("Reshape", g("Concat", *columns, axis=0), [len(columns), -1])
+    like_first = g("Concat", matrix, g("Unsqueeze", columns[0], [0]), axis=0)
+    return g("Transpose", g("Slice", like_first, [0], [len(columns)]))
 
 
 def _encode_numbers(g: Graph, raw: Value, encoder: Encoder) -> list[Value]:
