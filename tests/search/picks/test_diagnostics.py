@@ -80,6 +80,16 @@ def test_columns_rank_as_the_target_was_made(tmp_path, validation):
     assert study.findings["map"] is None
 
 
+def test_effects_follow_the_formula_of_the_target(tmp_path):
+    found = study_of(tmp_path, columns("regression", n=600), space=SMALL | {"epochs": 100}).findings["effects"]
+    effects = {effect["column"]: (effect["values"], effect["curves"]["prediction"]) for effect in found}
+    assert effects.keys() == {"a", "b", "colour"}
+    assert np.polyfit(*effects["a"], deg=1)[0] == pytest.approx(10, rel=0.1)
+    assert np.corrcoef(np.sin(np.divide(effects["b"][0], 20)), effects["b"][1])[0, 1] > 0.9
+    by_colour = dict(zip(*effects["colour"], strict=True))
+    assert by_colour["red"] - by_colour["blue"] == pytest.approx(10, rel=0.15)
+
+
 def test_a_wide_table_is_shuffled_in_runs_of_neighbours(tmp_path):
     numbers = np.random.default_rng(0).normal(size=(800, 200)).round(2)
     numbers[250:256] = numbers[250]
@@ -105,7 +115,7 @@ def test_findings_repeat_and_only_the_errors_depend_on_test_rows(tmp_path):
         (folder := tmp_path / name).mkdir()
         write_csv(folder / "test.csv", halves(40) | {"up": halves(40)["up"] * scale})
         found.append(study_of(folder, halves(), data={"test": "test.csv"}).findings)
-    assert [key for key in ("errors", "columns", "map") if found[0][key] != found[1][key]] == ["errors"]
+    assert [key for key in ("errors", "columns", "effects", "map") if found[0][key] != found[1][key]] == ["errors"]
 
 
 def test_a_stop_is_honoured(tmp_path):
