@@ -22,6 +22,8 @@ PLAINEST_INPUTS = {"embedding_width": 4, "derived": "none", "embedding": "none",
 MIN_EPOCHS = 4
 MIN_STEPS = 2500
 """A network that could not afford this many updates is made narrower, since it would end half trained."""
+MANY_INPUTS = 200
+"""With more inputs than this, a network fits its rows in fewer updates."""
 
 Folds = Callable[[Hyperparameters], Sequence[TrainingSet]]
 """Gives each fold's training rows, as a trial with these settings would see them."""
@@ -55,15 +57,19 @@ class Sizer:
             if not (smaller := next((other for other in self._smaller(params) if other != params), None)):
                 return None
             params = smaller
-        steps = MIN_STEPS * max(allowance / FIRST_MOST, 1) ** (1 / 3)  # More work buys length as well as width.
-        steps_per_epoch = math.ceil(self._n_rows / params.batch_size)
-        needed = self._cut(params.epochs, max(MIN_EPOCHS, steps / steps_per_epoch))
+        needed = self._cut(params.epochs, self._needed_epochs(params, allowance))
         while self._limits_cost and needed * self.epoch_work(params) > allowance:
             if (narrower := self._narrowed(params, NARROWEST)) == params:
                 break
             params = narrower
         epochs = self._cut(params.epochs, allowance / self.epoch_work(params))
         return params.model_copy(update={"epochs": epochs})
+
+    def _needed_epochs(self, params: Hyperparameters, allowance: float) -> float:
+        steps = MIN_STEPS * max(allowance / FIRST_MOST, 1) ** (1 / 3)  # More work buys length as well as width.
+        n_inputs = self._folds(params)[0].architecture(params).layout.d_in
+        steps /= math.sqrt(max(n_inputs / MANY_INPUTS, 1))
+        return float(max(MIN_EPOCHS, steps / math.ceil(self._n_rows / params.batch_size)))
 
     def _is_small_enough(self, params: Hyperparameters) -> bool:
         return max(self.n_parameters(params)) <= self.max_parameters

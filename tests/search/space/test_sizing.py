@@ -1,8 +1,10 @@
 import numpy as np
+import pretend
 import pytest
 import samples
 
 from bpsearch import InputError
+from bpsearch.search.space.sizing import Sizer
 
 
 def trials(study):
@@ -65,3 +67,26 @@ def test_results_opened_before_a_restart_do_not_read_the_new_study(tmp_path):
     before, _ = samples.run(path), samples.run(path, restart=True)
     with pytest.raises(InputError, match="deleted or restarted"):
         before.model()
+
+
+@pytest.mark.parametrize("allowance", [1e9, 2e10])
+def test_narrowed_widths_and_cut_epochs_keep_to_their_steps(allowance):
+    space = {"units": {"min": 10, "max": 410, "step": 50}, "epochs": {"min": 3, "max": 3003, "step": 20}}
+    study, jobs = pretend.study(space=space)
+    sizer = Sizer(study.settings, study.space, jobs.training_sets)
+    params = sizer.fit(study.space.params(study.space.proposal_for({"units": 410, "epochs": 3003})), allowance)
+    assert all(width < 410 and width % 50 == 10 for width in params.units)
+    assert params.epochs % 20 == 3
+    assert abs(sizer.work(params) - allowance) <= 11 * sizer.epoch_work(params)
+
+
+@pytest.mark.parametrize("limit", [600, 3500, 20_000])
+def test_a_limit_on_parameters_is_spent_on_width_before_embeddings(limit):
+    table = dict(enumerate(np.random.default_rng(0).normal(size=(17, 300))))
+    table = {f"x{j}": values for j, values in table.items()}
+    study, jobs = pretend.study(data={"train": table, "target": "x0"}, max_parameters=limit)
+    sizer = Sizer(study.settings, study.space, jobs.training_sets)
+    params = sizer.fit(study.space.params(study.space.proposal_for({"units": 256, "bins": 64})), 1e13)
+    bare = params.model_copy(update={"embedding": "none"})
+    assert 0.75 * limit < sizer.n_parameters(params)[0] <= limit
+    assert sizer.n_parameters(bare)[0] > 0.6 * limit
