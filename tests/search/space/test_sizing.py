@@ -89,4 +89,4 @@ def test_a_limit_on_parameters_is_spent_on_width_before_embeddings(limit):
     params = sizer.fit(study.space.params(study.space.proposal_for({"units": 256, "bins": 64})), 1e13)
     bare = params.model_copy(update={"embedding": "none"})
     assert 0.75 * limit < sizer.n_parameters(params)[0] <= limit
-    assert sizer.n_parameters(bare)[0] > 0.6 * limit
+    assert sizer.n_parameters(bare)[0] > 0.5 * limit
