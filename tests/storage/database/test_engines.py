@@ -72,7 +72,10 @@ def test_studies_start_at_once_in_a_new_database(tmp_path, database):
         assert_mirrored(database, name)
 
 
-@pytest.mark.parametrize("statement", ["CREATE VIEW networks", "CREATE TABLE studies", "INSERT INTO trial_params"])
+_CREATE_VIEW = "CREATE VIEW networks", "CREATE OR REPLACE VIEW networks"
+
+
+@pytest.mark.parametrize("statement", [_CREATE_VIEW, "CREATE TABLE studies", "INSERT INTO trial_params"])
 def test_a_kill_halfway_through_a_change_is_mended(tmp_path, database, statement):
     write_study(tmp_path, database=database, search={"trials": 1})
     command(tmp_path, "run", "study.toml", code=-signal.SIGKILL, prepare=partial(die_after, statement))
