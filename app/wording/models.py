@@ -100,7 +100,7 @@ def _known(origin: Row, *keys: str) -> str:
 
 
 def _input_row(column: Row) -> list[str]:
-    if "terms" in column:
+    if column.get("terms"):
         return [column["name"], column["role"], f"words such as {', '.join(column['terms'])}"]
     values = column.get("date_format") or abridged(column.get("levels", []), _LEVELS_SHOWN)
     return [column["name"], column["role"], values]

@@ -11,8 +11,7 @@ from bpsearch.model.arrays import Indices, Rows
 from bpsearch.model.inputs.derived.crosses import Cross, CrossLookup
 from bpsearch.model.inputs.derived.pairs import Pair, PairTable
 from bpsearch.model.inputs.features import Features
-from bpsearch.model.inputs.levels import Levels as Levels
-from bpsearch.model.inputs.levels import fit_levels
+from bpsearch.model.inputs.levels import Levels, fit_levels
 from bpsearch.model.inputs.schema import Schema
 from bpsearch.model.inputs.target_scale import TargetScales
 from bpsearch.model.inputs.words import Vocabulary
@@ -85,14 +84,13 @@ class Encoder(Record):
             Levels(names=(), pooled=True) if j in worded else fit_levels(features.codes[:, j][rows], names)
             for j, names in enumerate(features.levels)
         ]
-        vocabularies = [Vocabulary.fit(j, features.corpus(j), rows) for j in worded]
         return cls(
             numbers=tuple(numbers),
             squash=scaling == "robust",
             flagged=tuple(flagged),
             cycles=tuple(cycles),
             categories=tuple(categories),
-            texts=tuple(filter(None, vocabularies)),
+            texts=tuple(Vocabulary.fit(j, features.corpus(j), rows) for j in worded),
             target=target,
             ranges=tuple(ranges),
         )
@@ -108,7 +106,7 @@ class Encoder(Record):
 
     @property
     def bags(self) -> tuple[Bag, ...]:
-        return tuple(Bag(levels=len(words.terms), span=words.span) for words in self.texts)
+        return tuple(Bag(levels=words.count, span=words.span) for words in self.texts)
 
     @property
     def derived(self) -> Derived:

@@ -116,8 +116,9 @@ def _probe(model: Model) -> Features:
 def _made_up_texts(vocabulary: Vocabulary, rng: np.random.Generator) -> tuple[str, ...]:
     """From one term to more than a bag holds."""
     lengths: list[int] = np.geomspace(1, 2 * vocabulary.span, _MIN_ROWS // 2).astype(int).tolist()
-    draws = (rng.integers(len(vocabulary.terms), size=length) for length in lengths)
-    return tuple(" ".join(vocabulary.terms[k] for k in draw) for draw in draws)
+    terms = [*vocabulary.terms, _UNSEEN]
+    draws = (rng.integers(len(terms), size=length) for length in lengths)
+    return tuple(" ".join(terms[k] for k in draw) for draw in draws)
 
 
 def _feed(model: Model, features: Features) -> dict[str, NDArray[Any]]:

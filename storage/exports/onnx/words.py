@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import TensorProto
 
 from bpsearch.model.inputs.words import MOST_WORDS, STEM, WORD, Vocabulary, terms_of
 from bpsearch.storage.exports.onnx.graph import Graph, Value
@@ -25,8 +24,11 @@ def padded_terms(texts: Sequence[str]) -> NDArray[np.object_]:
 
 
 def encode_terms(g: Graph, terms: Value, vocabulary: Vocabulary) -> Value:
-    """(rows, terms): the first `span` known terms have their codes, and the others the code after the last."""
-    n = len(vocabulary.terms)
-    codes = g("LabelEncoder", terms, keys_strings=vocabulary.terms, values_int64s=range(n), default_int64=n)
-    known_so_far = g("CumSum", g("Cast", g("Less", codes, n), to=TensorProto.INT64), 1)
-    return g("Where", g("Greater", known_so_far, vocabulary.span), n, codes)
+    """(rows, up to the span). Padding gets the code after the last."""
+    return g(
+        "LabelEncoder",
+        g("Slice", terms, [0], [vocabulary.span], [1]),
+        keys_strings=[*vocabulary.terms, ""],
+        values_int64s=[*range(len(vocabulary.terms)), vocabulary.count],
+        default_int64=vocabulary.other,
+    )

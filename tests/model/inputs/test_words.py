@@ -3,7 +3,6 @@ import pytest
 import untrained
 
 import bpsearch
-from bpsearch.model.inputs import words
 from bpsearch.model.inputs.words import Corpus, Vocabulary, terms_of
 from bpsearch.storage.exports.model_file import model_from_bytes, model_to_bytes
 from bpsearch.storage.tables import read_features
@@ -35,16 +34,15 @@ def test_only_terms_of_three_training_rows_are_kept():
     texts = ["red fox", "red cat", "red fox", "owl owl owl", None, "fox", "cat", "cat"]
     assert fit(texts, 6).terms == ("fox", "red")
     assert fit(texts, 6) == fit(texts[:6])
-    assert fit(texts, 2) is None
+    assert fit(texts, 2).terms == ()
 
 
 @pytest.mark.parametrize("n_others", [0, 500])
-def test_a_bag_holds_the_first_known_terms_that_fit(monkeypatch, n_others):
-    monkeypatch.setattr(words, "_CHUNK", 2)
+def test_a_bag_holds_the_first_terms_and_pools_unknown_ones(n_others):
     vocabulary = Vocabulary(column=0, terms=("a", "b", "c", "a b", *"defghijklmnopq"), span=3)
     texts = ["c x a b", None, "x", "x b", "a b", *(f"w{i}" for i in range(n_others))]
     bags = vocabulary.encode(corpus(texts), np.array([4, 0, 1, 2, 3]))
-    assert bags.tolist() == [[0, 1, 3], [2, 0, 1], [-1, -1, -1], [-1, -1, -1], [1, -1, -1]]
+    assert bags.tolist() == [[0, 1, 3], [2, 18, 0], [-1, -1, -1], [18, -1, -1], [18, 1, 18]]
 
 
 def test_a_model_file_keeps_the_words_and_no_text():

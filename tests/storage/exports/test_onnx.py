@@ -111,7 +111,7 @@ def test_the_graph_has_no_node_for_each_column():
 def test_columns_of_unlike_lengths_are_refused(exported):
     columns = samples.columns()
     session = exported(untrained.model({name: columns[name] for name in ("a", "b", "y")}))
-    with pytest.raises(Exception, match="(?i)concat"):
+    with pytest.raises(Exception, match=r"(?i)concat"):
         session.run(None, {"a": np.ones(1), "b": np.ones(3)})
 
 
