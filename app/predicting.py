@@ -11,8 +11,10 @@ from pydantic import ValidationError
 
 from bpsearch.model.errors import InputError
 from bpsearch.model.heads import Truth
+from bpsearch.model.heads.amounts import refuse_misfits
 from bpsearch.model.inputs.features import Features
 from bpsearch.model.model import Model
+from bpsearch.model.prediction import predict
 from bpsearch.model.scoring.intervals import Assessment, assess, why_undefined
 from bpsearch.search.settings.messages import complaint
 from bpsearch.storage.tables import ReadOptions, Source, read_batches, read_like, source_rows
@@ -68,6 +70,13 @@ class Evaluation(NamedTuple):
     """On how the table was read and scored."""
     warnings: list[str]
     """On rows that were left out, and on cells unlike those of training."""
+    targets: dict[str, dict[str, Any]]
+    """Each one's own score, if there are several."""
+
+    def figures(self, model: Model) -> dict[str, Any]:
+        """What `evaluate --json` prints."""
+        each = {"targets": self.targets} if self.targets else {}
+        return {"metric": model.head.metric} | self.assessment.model_dump() | each
 
 
 def evaluate(model: Model, source: Source, options: ReadOptions, weight: str | None = None) -> Evaluation:
@@ -75,7 +84,8 @@ def evaluate(model: Model, source: Source, options: ReadOptions, weight: str | N
     columns = {purpose: name for purpose in _PURPOSES if (name := model.origin.get(purpose))}
     stated = {"weight": weight} if weight else {}
     table = read_like(source, model.schema, options, stated, if_present=columns)
-    truth = Truth(table.targets, table.extra.get("weight", np.ones(len(table))))
+    refuse_misfits(model.head.metric, model.schema, table.targets, table.place)
+    truth = Truth(table.targets, table.extra.get("weight", np.ones(len(table)))).per(table.features.exposure)
     outcome = model.head.outcome(model.outputs(table.features), truth)
     assessment = assess(model.head.definition, outcome, table.extra.get("group"))
 
@@ -84,7 +94,8 @@ def evaluate(model: Model, source: Source, options: ReadOptions, weight: str | N
     notes += [_PURPOSES[key].format(name) for key, name in (columns | stated).items() if key in table.extra]
     if cause := why_undefined(model.head.definition, outcome):
         notes.append(f"These rows give no {model.head.metric}, as {cause}.")
-    return Evaluation(assessment, notes, table.omissions + surprises)
+    targets = model.head.assess_each(outcome, table.extra.get("group"))
+    return Evaluation(assessment, notes, table.omissions + surprises, targets)
 
 
 def audited_rows(settings: Settings, study: Study, pick: str | None) -> Iterator[Columns]:
@@ -110,5 +121,5 @@ def _without_space(identity: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _with_predictions(kept: Columns, model: Model, features: Features) -> Columns:
-    added = model.head.columns(model.outputs(features))
+    added = predict(model, features)
     return {f"input_{name}" if name in added else name: cells for name, cells in kept.items()} | added

@@ -69,6 +69,9 @@ class _Search(BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
+        tags.target_tags.multi_output = True
+        if tags.classifier_tags:
+            tags.classifier_tags.multi_label = True
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -78,7 +81,10 @@ class _Search(BaseEstimator):  # type: ignore[misc]
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         X = self._table(X, fitting=True)
-        y = column_or_1d(check_array(y, ensure_2d=False, dtype=dtype, input_name="y"), warn=True)
+        y = y.toarray() if hasattr(y, "toarray") else y
+        y = check_array(y, ensure_2d=False, dtype=dtype, ensure_all_finite="allow-nan", input_name="y")
+        if y.ndim == 1 or y.shape[1] == 1:  # Only of several targets may a row lack one.
+            y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
         check_consistent_length(X, y)
         return X, y
 
@@ -102,14 +108,18 @@ class _Search(BaseEstimator):  # type: ignore[misc]
             )
         columns, data = _columns(X), dict[str, Any](task=task)
         self._weighted = sample_weight is not None
-        added = {"target": y}
+        added = {"target": y} if y.ndim == 1 else {f"target{k}": column for k, column in enumerate(y.T)}
         if self._weighted:
             added["weight"] = _check_sample_weight(sample_weight, y, dtype=np.float64, ensure_non_negative=True)
+        names = {}
         for key, values in added.items():
             name, taken = key, set(map(fold, columns))
             while name in taken:
                 name += "_"
-            data[key], columns[name] = name, values
+            names[key], columns[name] = name, values
+        if self._weighted:
+            data["weight"] = names.pop("weight")
+        data["target"] = list(names.values())
         with TemporaryDirectory(prefix="bpsearch-") as folder:
             settings = self._settings(data | {"train": EveryColumn(columns)})
             study = bpsearch.run({"database": Path(folder, "results.db")} | settings, verbose=self.verbose)
@@ -126,6 +136,8 @@ class _Search(BaseEstimator):  # type: ignore[misc]
                 search[key] = value
         if not search.keys() & {"trials", "time"} and search.get("sampler") != "grid":
             search["trials"] = DEFAULT_TRIALS
+        if data["task"] == "classification" and len(data["target"]) > 1:
+            search.setdefault("metric", "accuracy")  # scikit-learn expects each label from a probability of 0.5.
         state = self.random_state
         seed = int(state if isinstance(state, Integral) else check_random_state(state).randint(2**31 - 1))
         # Each clone in a cross-validation sees other rows, so in a shared database it needs a name of its own.
@@ -137,19 +149,25 @@ class _Search(BaseEstimator):  # type: ignore[misc]
         }
         return defaults | stated | sections
 
-    def _outputs(self, X: Any) -> Floats:
+    def _new_rows(self, X: Any) -> Any:
         check_is_fitted(self)
-        predictor, table = self.predictor_, self._table(X)
+        table = self._table(X)
         if self._weighted and isinstance(table, np.ndarray):
             table = _columns(table)  # By position, the predictor would count the weights among the columns.
-        return predictor.predict(table) if predictor.task == "regression" else predictor.predict_proba(table)
+        return table
 
 
 class BPSearchClassifier(ClassifierMixin, _Search):  # type: ignore[misc]
-    """Searches for the best small network that predicts a class. X may hold categories, dates and gaps."""
+    """Searches for the best small network that predicts a class. X may hold categories, dates and gaps.
+
+    For several labels, y has a column of 0 and 1 for each.
+    """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X, y = self._training_data(X, y, None)
+        self._label_type = y.dtype if y.ndim == 2 else None
+        if y.ndim == 2:
+            return self._fit_labels(X, y, sample_weight)
         check_classification_targets(y)
         classes, codes = np.unique(y, return_inverse=True)
         names = [spell(label) for label in classes]
@@ -162,25 +180,47 @@ class BPSearchClassifier(ClassifierMixin, _Search):  # type: ignore[misc]
         self._positions = np.array([positions[name] for name in self.predictor_.model.schema.labels])
         return self
 
+    def _fit_labels(self, X: Any, y: NDArray[Any], sample_weight: Any) -> Self:
+        if y.dtype.kind not in "biuf" or not np.isin(y[~np.isnan(y)], (0, 1)).all():
+            raise InputError("A y of several columns must hold only 0 and 1. For more classes, fit each column alone.")
+        self._search(X, y.astype(float), sample_weight, "classification")
+        self.classes_ = np.arange(y.shape[1])
+        return self
+
     def predict(self, X: Any) -> NDArray[Any]:
         outputs = self._outputs(X)
-        labels: NDArray[Any] = self.classes_[self._positions[self.predictor_.model.head.decide(outputs)]]
+        decided = self.predictor_.model.head.decide(outputs)
+        if self._label_type is not None:
+            return decided.astype(self._label_type)
+        labels: NDArray[Any] = self.classes_[self._positions[decided]]
         return labels
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         outputs = self._outputs(X)
+        if self._label_type is not None:
+            return outputs.astype(np.float64)
         probabilities = np.zeros((len(outputs), len(self.classes_)))
         probabilities[:, self._positions] = outputs
         probabilities /= probabilities.sum(axis=1, keepdims=True)  # scikit-learn's metrics check the sum in doubles.
         return probabilities
 
+    def _outputs(self, X: Any) -> Floats:
+        table = self._new_rows(X)
+        return self.predictor_.predict_proba(table)
+
 
 class BPSearchRegressor(RegressorMixin, _Search):  # type: ignore[misc]
-    """Searches for the best small network that predicts a number. X may hold categories, dates and gaps."""
+    """Searches for the best small network that predicts a number, or several. X may hold categories, dates and gaps."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self._search(*self._training_data(X, y, np.float64), sample_weight, "regression")
         return self
 
     def predict(self, X: Any) -> Floats:
-        return self._outputs(X)
+        table = self._new_rows(X)
+        return self.predictor_.predict(table)
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Floats, Floats]:
+        """The low and high ends of intervals that hold this share of rows."""
+        table = self._new_rows(X)
+        return self.predictor_.predict_interval(table, level)

@@ -42,7 +42,8 @@ def identify(settings: Settings, dataset: Dataset, problem: Problem, space: Spac
         **{f"search.{key}": getattr(search, key) for key in ("sampler", "window", "max_parameters")},
         "search.networks": dataset.validation.n_networks,
         "search.threshold": search.threshold,
-        "search.clip": getattr(problem.head, "clip", True),
+        "search.clip": search.clip if schema.task == "regression" else True,
+        **({"search.power": search.power} if search.power else {}),
         **{f"space.{name}": values for name, values in space.describe().items()},
     }
     return dict(json.loads(json.dumps(identity)))

@@ -14,8 +14,10 @@ from bpsearch import predicting
 from bpsearch.api.warnings import warn
 from bpsearch.model.arrays import Floats
 from bpsearch.model.errors import InputError
-from bpsearch.model.inputs.schema import Task
+from bpsearch.model.inputs.features import Features
+from bpsearch.model.inputs.schema import INPUT_ROLES, Task
 from bpsearch.model.model import Model
+from bpsearch.model.prediction import amounts, bounds, with_intervals
 from bpsearch.storage.exports.formats import export_model
 from bpsearch.storage.exports.model_file import model_from_bytes, model_to_bytes, read_model
 from bpsearch.storage.files import AnyPath, expanded
@@ -49,20 +51,29 @@ class Predictor:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.task: Task = model.schema.task
-        self.columns = model.schema.inputs
-        """The inputs, in the training table's order."""
+        self.columns = model.schema.names(*INPUT_ROLES, "exposure")
+        """The inputs and any exposure, in the training table's order."""
+        self.targets = model.schema.targets
         self.labels = _typed(model.schema.labels)
-        """The classes, in the order of `predict_proba`'s columns. Empty for regression."""
+        """The classes, in the order of `predict_proba`'s columns. Empty for regression, and for several targets."""
         self.workers: int = usable_cores()
         """Threads that share a large table. At first, the cores that this process may use."""
 
     def predict(self, table: Source, **reading: Any) -> NDArray[Any]:
-        """(rows,): labels, chosen with the study's threshold if it has one, or values."""
+        """(rows,), or (rows, targets) for several: labels, chosen with the study's threshold, or values."""
         decided = self.model.head.decide(self._outputs(table, reading))
+        if pairs := self.model.schema.label_pairs:
+            return np.column_stack([own[column] for own, column in zip(_typed_pairs(pairs), decided.T, strict=True)])
         return decided if self.task == "regression" else self.labels[decided]
 
+    def predict_interval(self, table: Source, level: float = 0.9, **reading: Any) -> tuple[Floats, Floats]:
+        """The low and high ends of intervals that hold this share of rows, each shaped like `predict`'s result."""
+        model, features = with_intervals(self.model, level), self._features(table, reading)
+        low, high = bounds(model, features, self.model.outputs(features, workers=self.workers))
+        return model.head.decide(amounts(low, features)), model.head.decide(amounts(high, features))
+
     def predict_proba(self, table: Source, **reading: Any) -> Floats:
-        """(rows, labels): each class's probability."""
+        """(rows, labels): each class's probability. For several targets, each one's probability of a yes."""
         if self.task == "regression":
             raise InputError("A regression model has no probabilities. Use predict.")
         return self._outputs(table, reading)
@@ -70,14 +81,14 @@ class Predictor:
     def evaluate(self, table: Source, *, weight: str | None = None, **reading: Any) -> dict[str, Any]:
         """The study's metric and its 95% interval, on a table that has the target. `weight` names a column."""
         options = predicting.reading_options(reading)
-        assessment, notes, warnings = predicting.evaluate(self.model, table, options, weight)
-        if warnings:
-            warn(" ".join(warnings))
-        return {"metric": self.model.head.metric, **assessment.model_dump(), "notes": notes}
+        found = predicting.evaluate(self.model, table, options, weight)
+        if found.warnings:
+            warn(" ".join(found.warnings))
+        return found.figures(self.model) | {"notes": found.notes}
 
-    def export(self, path: AnyPath, *, force: bool = False) -> None:
+    def export(self, path: AnyPath, *, force: bool = False, interval: float | None = None) -> None:
         """Writes a .safetensors or .onnx file, by the suffix. `force` replaces a file that is not an earlier export."""
-        export_model(self.model, expanded(path), force)
+        export_model(with_intervals(self.model, interval), expanded(path), force)
 
     def __repr__(self) -> str:
         size = f"networks={len(self.model.members)}, parameters={self.model.n_parameters}"
@@ -105,11 +116,21 @@ class Predictor:
         Predictor.__init__(self, model_from_bytes(state, "The pickled model"))
 
     def _outputs(self, table: Source, reading: Mapping[str, Any]) -> Floats:
+        features = self._features(table, reading)
+        return amounts(self.model.outputs(features, workers=self.workers), features)
+
+    def _features(self, table: Source, reading: Mapping[str, Any]) -> Features:
         options = predicting.reading_options(reading) if reading else None
         features = read_features(table, self.model.schema, options, warn)
         if surprises := self.model.surprises(features):
             warn(" ".join(predicting.describe_surprises(surprises)))
-        return self.model.outputs(features, workers=self.workers)
+        return features
+
+
+def _typed_pairs(pairs: Sequence[Sequence[str]]) -> list[NDArray[Any]]:
+    """Labels of different types become objects, so that one array can hold them all."""
+    typed = [_typed(pair) for pair in pairs]
+    return typed if len({pair.dtype for pair in typed}) == 1 else [pair.astype(object) for pair in typed]
 
 
 def _typed(labels: Sequence[str]) -> NDArray[Any]:

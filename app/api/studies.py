@@ -60,7 +60,9 @@ def run(study: AnyPath | Mapping[str, Any], *, restart: bool = False, verbose: b
             'For a table, write run({"data": {"train": table, "target": "name"}}).'
         )
     settings = load_settings(study)
-    _refuse_ambiguous_target(settings.data.train, settings.data.target)
+    targets = settings.data.target
+    for target in targets if isinstance(targets, list) else [targets]:
+        _refuse_ambiguous_target(settings.data.train, target)
     is_shown = err.is_jupyter if verbose is None else verbose
     display = NotebookProgress if err.is_jupyter else Progress
     with closing(display()) if is_shown else nullcontext(Observer()) as observer:
@@ -74,7 +76,7 @@ def run(study: AnyPath | Mapping[str, Any], *, restart: bool = False, verbose: b
     return stored
 
 
-def _refuse_ambiguous_target(table: Any, target: str | int) -> None:
+def _refuse_ambiguous_target(table: Any, target: object) -> None:
     """pandas labels unnamed columns from 0, while positions count from 1."""
     labels = list(table.columns) if hasattr(table, "iloc") and table.ndim == 2 else []
     if isinstance(target, int) and 0 < target <= len(labels) and target in labels and labels[target - 1] != target:

@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from bpsearch.model.prediction import with_intervals
 from bpsearch.predicting import predicted_rows
 from bpsearch.search.preparation import Preparation
 from bpsearch.search.runner import run_study
@@ -24,6 +25,7 @@ class PredictionOrder(NamedTuple):
     model_file: bytes
     options: ReadOptions
     keep: list[str]
+    interval: float | None
 
 
 def preview(table: Path, options: ReadOptions) -> list[dict[str, Any]]:
@@ -40,7 +42,7 @@ def check(stated: dict[str, Any]) -> dict[str, Any]:
 
 def predict(order: PredictionOrder, table: Path, output: Path) -> list[str]:
     """Returns the notes on the reading."""
-    model = model_from_bytes(order.model_file, "The model")
+    model = with_intervals(model_from_bytes(order.model_file, "The model"), order.interval)
     notes: list[str] = []
     with output.open("w", encoding="utf-8", newline="") as file:
         write_predictions(file, predicted_rows(model, table, order.options, order.keep, notes))

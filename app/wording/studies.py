@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from bpsearch.model.phrases import abridged, counted
 from bpsearch.wording.figures import cell, cells_like, class_figures, interval, shortened, table_lines
 from bpsearch.wording.networks import layers, trial_lines
+from bpsearch.wording.targets import coverage_lines, target_table
 from bpsearch.wording.verdict import RIVALS, shortfall, standard_error
 
 if TYPE_CHECKING:
@@ -30,6 +31,9 @@ def summary_lines(study: Study) -> Iterator[str]:
     if study.settings["search"]["sampler"] == "grid":
         yield from ("", *trial_lines(summary["metric"], trials[:_TRIALS_SHOWN]))
     yield from ("", *table_lines(*score_table(summary, trials), figures=("validation", "test")), "")
+    if summary["targets"]:
+        yield from ("Those are means over the targets. Each one's test score, with its 95% interval:", "")
+        yield from (*table_lines(*target_table(summary["targets"])), "")
     yield from remarks(study, summary, trials)
 
 
@@ -82,7 +86,7 @@ def score_table(summary: Row, trials: list[Row]) -> tuple[list[str], list[list[o
 def reading_lines(problem: Problem, list_columns: bool) -> Iterator[str]:
     schema, sizes, reasons = problem.table, problem.sizes, problem.reasons
     yield f"{problem.rows:,} rows. Target: {schema.target}, {problem.head.description}. Metric: {problem.head.metric}."
-    for role in ("numeric", "categorical", "text", "date", "ignored") if list_columns else ():
+    for role in ("numeric", "categorical", "text", "date", "exposure", "ignored") if list_columns else ():
         if names := [f"{name} ({reasons[name]})" if name in reasons else name for name in schema.names(role)]:
             yield f"  {role}: {abridged(names, _NAMES_SHOWN)}"
     if problem.folds > 1:
@@ -113,6 +117,8 @@ def remarks(study: Study, summary: Row, trials: list[Row]) -> Iterator[str]:
         figures = class_figures(best["precision"], best["recall"], best["roc_auc"])
         threshold = 0.5 if best["threshold"] is None else best["threshold"]
         yield f"Best, for {label} on the {rows} rows: {figures}, threshold {cell(threshold)}."
+    if summary["coverage"]:
+        yield from coverage_lines(summary["coverage"], is_several=len(problem.table.targets) > 1)
     if refitted := [name for name, pick in picks.items() if pick["refit"]]:
         yield f"Trained again on the training and validation rows together: {', '.join(refitted)}."
     network = next((trial for trial in trials if trial["state"] == "complete" and trial["units"]), None)

@@ -74,9 +74,9 @@ class BaseHead(Record):
         """What each target's headings end in."""
         return ("",)
 
-    def misfits(self, targets: NDArray[Any]) -> tuple[NDArray[np.bool_], str]:
-        """The targets that the metric cannot judge, and what it needs."""
-        return np.zeros(targets.shape, bool), ""
+    def assess_each(self, outcome: Outcome, clusters: NDArray[Any] | None = None) -> dict[str, dict[str, Any]]:
+        """Where there are several targets: each one's own metric, score and interval, by its name."""
+        return {}
 
     @abstractmethod
     def fit_scale(self, truth: Truth, raw: RawRows, log_link: bool = False) -> TargetScales:

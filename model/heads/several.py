@@ -13,6 +13,7 @@ from bpsearch.model.arrays import Floats, Indices
 from bpsearch.model.heads.base import BaseHead, Truth
 from bpsearch.model.heads.classes import Classes
 from bpsearch.model.heads.values import Values
+from bpsearch.model.scoring.intervals import assess
 from bpsearch.model.scoring.metrics import METRICS, Metric, Outcome
 
 Single = TypeVar("Single", Classes, Values)
@@ -58,7 +59,7 @@ class Several(BaseHead, Generic[Single]):
 
     @property
     def definition(self) -> Metric:
-        return METRICS[self.metric]._replace(measure=self._mean_score)
+        return METRICS[self.metric]._replace(measure=self._mean_score, is_share=False)
 
     @abstractmethod
     def _as_single(self, column: Floats) -> Floats:
@@ -89,6 +90,13 @@ class Several(BaseHead, Generic[Single]):
             rows, truth = self._known(k, Truth(outcome.actual, outcome.weights))
             if truth.weights.any():
                 yield Target(self.names[k], part, rows, part.outcome(own[rows], truth))
+
+    def assess_each(self, outcome: Outcome, clusters: NDArray[Any] | None = None) -> dict[str, dict[str, Any]]:
+        found = {}
+        for name, head, rows, own in self.each_target(outcome):
+            assessment = assess(head.definition, own, None if clusters is None else clusters[rows])
+            found[name] = {"metric": head.metric} | assessment.model_dump(include={"rows", "score", "low", "high"})
+        return found
 
     def scorable(self, truth: Truth) -> NDArray[np.bool_]:
         return truth.weights > 0

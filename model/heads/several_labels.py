@@ -12,7 +12,7 @@ from bpsearch.model.heads.several import Several
 from bpsearch.model.inputs.features import RawRows
 from bpsearch.model.inputs.target_scale import TargetScales
 from bpsearch.model.network.hyperparameters import Loss
-from bpsearch.model.scoring.metrics import MetricName
+from bpsearch.model.scoring.metrics import Metric, MetricName
 
 
 class SeveralLabels(Several[Classes]):
@@ -41,6 +41,12 @@ class SeveralLabels(Several[Classes]):
     @property
     def description(self) -> str:
         return f"classification of {len(self.names)} yes/no labels"
+
+    @property
+    def definition(self) -> Metric:
+        """To the trainer, the log loss is that of a softmax."""
+        mean = super().definition
+        return mean._replace(guide="logistic") if mean.guide == "log" else mean
 
     def fit_scale(self, truth: Truth, raw: RawRows, log_link: bool = False) -> TargetScales:
         return ()

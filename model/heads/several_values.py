@@ -21,15 +21,16 @@ class SeveralValues(Several[Values]):
 
     @classmethod
     def settle(cls, names: tuple[str, ...], aims: Aims, truth: Truth) -> Self:
+        metric = aims.metric or "r2"
+        own_aims = aims._replace(metric="rmse" if metric == "r2" else metric)
         parts, units, emphases = [], [], []
         for column in truth.targets.T:
             own = Truth(column[~np.isnan(column)], truth.weights[~np.isnan(column)])
-            part = Values.settle((), aims, own)
+            part = Values.settle((), own_aims, own)
             constant = np.broadcast_to(part.baseline(own)[1], (len(own.targets), 1))
             parts.append(part)
             units.append(part.score(constant, own) or 1)
             emphases.append(1 / (part.loss(constant, own) or 1))
-        metric = aims.metric or ("poisson_deviance" if aims.has_exposure else "r2")
         units = [1.0] * len(names) if metric == "r2" else units
         return cls(metric=metric, names=names, parts=tuple(parts), units=tuple(units), emphases=tuple(emphases))
 
@@ -56,9 +57,6 @@ class SeveralValues(Several[Values]):
     @property
     def default_loss(self) -> Loss:
         return self.searched_losses[0]
-
-    def misfits(self, targets: NDArray[Any]) -> tuple[NDArray[np.bool_], str]:
-        return self.parts[0].misfits(targets)
 
     def fit_scale(self, truth: Truth, raw: RawRows, log_link: bool = False) -> TargetScales:
         known = [self._known(k, truth) for k in range(len(self.parts))]

@@ -18,7 +18,7 @@ _SEASONS = (_DAY, 7 * _DAY, 365.2425 * _DAY)
 
 _MAX_COLUMNS = 32
 _MIN_OUTER_ROWS = 4
-_ROWS_PER_LEVEL = 10  # A category with fewer would explain the target by chance.
+_ROWS_PER_TERM = 10  # With fewer for each slope, or for each level of a category, a fit would be good by chance.
 _SIGNIFICANT = 3.0  # Standard errors.
 _DECISIVE = 0.25  # Of the squared error that levelling off gives.
 _NEARLY_LINEAR = 0.1  # Of the target's variance, left unexplained.
@@ -77,7 +77,7 @@ def _category_effects(features: Features, residuals: Doubles) -> Doubles:
     effects = np.zeros(len(residuals))
     for column in features.codes.T:
         _, levels, counts = np.unique(column, return_inverse=True, return_counts=True)
-        if len(counts) * _ROWS_PER_LEVEL <= len(column):
+        if len(counts) * _ROWS_PER_TERM <= len(column):
             effects += (np.bincount(levels, residuals - effects) / counts)[levels]
     return effects
 
@@ -88,7 +88,7 @@ def _forward_fit(terms: Doubles, values: Doubles) -> tuple[Doubles, Doubles]:
     units = np.nan_to_num((terms - terms.mean(axis=0)) / sizes, posinf=0, neginf=0)
     candidates = np.argsort(-np.abs(values @ units))[:_MAX_COLUMNS]
     unexplained, residuals, chosen = units[:, candidates], values, []
-    for _ in candidates:
+    for _ in range(min(len(candidates), len(values) // _ROWS_PER_TERM)):
         lengths = np.einsum("ij,ij->j", unexplained, unexplained)
         gains = np.where(lengths > 1e-6 * len(values), (residuals @ unexplained) ** 2 / lengths, 0)
         best = int(gains.argmax())

@@ -45,7 +45,7 @@ class Values(BaseHead):
     @classmethod
     def settle(cls, labels: tuple[str, ...], aims: Aims, truth: Truth) -> Self:
         values = truth.targets[truth.weights > 0]
-        metric = aims.metric or ("poisson_deviance" if aims.has_exposure else "rmse")
+        metric = aims.metric or "rmse"
         support: Support = "positive" if (values > 0).all() else "nonnegative" if (values >= 0).all() else "any"
         losses: tuple[Loss, ...] = (METRICS[metric].guide,)
         if metric in ("rmse", "r2") and support != "any":
@@ -80,12 +80,6 @@ class Values(BaseHead):
         if self.definition.guide in DEVIANCES:
             return _SUITED[self.support]
         return "squared", "absolute", *_SUITED[self.support]
-
-    def misfits(self, targets: NDArray[Any]) -> tuple[NDArray[np.bool_], str]:
-        if self.metric == "gamma_deviance":
-            return targets <= 0, 'values above 0. For amounts with zeros, use "tweedie_deviance"'
-        needs_amounts = self.metric == "rmsle" or self.definition.guide in DEVIANCES
-        return (targets < 0) & needs_amounts, 'values of 0 or more. For negative values, use "rmse"'
 
     def fit_scale(self, truth: Truth, raw: RawRows, log_link: bool = False) -> TargetScales:
         link: Link = "log1p" if self.metric == "rmsle" else "log" if log_link else "identity"

@@ -86,6 +86,9 @@ class TrainingSet:
             # Starting from the classes' shares spares the many steps that a rare class's probability takes to fall.
             shares = self.rows.class_shares(self.n_outputs) + 0.5 / len(self.rows.targets)
             tensors[f"layer{len(params.units)}.biases"][...] = np.log(shares / shares.max())
+        elif params.loss == "logistic" and not params.init_range:
+            yeses, noes = ((self.rows.targets == value).sum(axis=0) + 0.5 for value in (1, 0))
+            tensors[f"layer{len(params.units)}.biases"][...] = np.log(yeses / noes)
         return Network(architecture, parameters, self._knots(architecture))
 
     def _knots(self, architecture: Architecture) -> Floats:

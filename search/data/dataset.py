@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch.model.arrays import Doubles, Indices
+from bpsearch.model.heads.amounts import AMOUNT_METRICS
 from bpsearch.model.inputs.features import Features
 from bpsearch.model.phrases import counted
 from bpsearch.model.study.problem import Division
@@ -28,6 +29,8 @@ class Dataset:
     def __init__(self, settings: Settings, earlier: Division | None = None) -> None:
         """With the division of an `earlier` run, the rows are divided as they were then, and nothing is inferred."""
         data = settings.data
+        if settings.search.metric in AMOUNT_METRICS and not data.task:
+            data = data.model_copy(update={"task": "regression"})
         self.tables, self.hashes, division = _read(data, earlier)  # By the study key that names each table.
         self.fingerprints = {key: fingerprint(table, self.hashes[key]) for key, table in self.tables.items()}
         self.notes = list(dict.fromkeys(note for table in self.tables.values() for note in table.notes))
@@ -40,7 +43,8 @@ class Dataset:
         self._copies = splitter.groups if isinstance(splitter, RandomSplitter) else None
         self.description = splitter.description
         whole = Part(self.table, np.arange(len(self.table)))
-        rest, self.test = hold_out(splitter, whole, "test", self.tables.get("test", data.test or 0.0))
+        fraction = data.test if isinstance(data.test, float) else 0.0
+        rest, self.test = hold_out(splitter, whole, "test", self.tables.get("test", fraction))
         if self.is_ordered and self.table.schema.labels:
             self._forget_classes_not_in(rest.rows)
         self.seen = Part(self.table, rest.rows)

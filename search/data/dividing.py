@@ -1,9 +1,10 @@
 """Chooses how a table's rows are divided: at random or in order, and singly or by group."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bpsearch.model.arrays import Doubles
 from bpsearch.model.inputs.schema import INPUT_ROLES
@@ -76,13 +77,21 @@ def choose_splitter(table: Table, hashes: Hashes, group: str | None, order: Time
     if order:
         return OrderedSplitter(order.times["train"], order.description)
     stratified = table.schema.task == "classification"
-    classes = table.targets if stratified else np.zeros(len(table), int)
+    classes = _strata(table) if stratified else np.zeros(len(table), int)
     description = "random, stratified" if stratified else "random"
     if group:
         return RandomSplitter(classes, table.extra["group"], rng, f"{description}, by {group}", f"values of {group}")
     copies = copied_rows(table, hashes)
     description += "" if copies is None else ", with copies of a row on one side"
     return RandomSplitter(classes, copies, rng, description, "rows of each class" if stratified else "rows")
+
+
+def _strata(table: Table) -> NDArray[Any]:
+    """The classes or, of several labels, the one whose rarer value has the fewest rows."""
+    if table.schema.labels:
+        return table.targets
+    fewest = np.minimum((table.targets == 0).sum(axis=0), (table.targets == 1).sum(axis=0))
+    return np.asarray(table.targets[:, fewest.argmin()] == 1, int)
 
 
 def _is_sorted_by(table: Table, name: str) -> bool:

@@ -34,4 +34,5 @@ class Part:
     @cached_property
     def truth(self) -> Truth:
         weights = self.table.extra["weight"][self.rows] if "weight" in self.table.extra else np.ones(len(self))
-        return Truth(self.table.targets[self.rows], weights)
+        exposure = self.table.features.exposure
+        return Truth(self.table.targets[self.rows], weights).per(None if exposure is None else exposure[self.rows])

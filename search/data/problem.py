@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from bpsearch.model.errors import InputError
 from bpsearch.model.heads import Aims, Head, settle_head
+from bpsearch.model.heads.amounts import refuse_misfits
 from bpsearch.model.study.problem import Problem
 from bpsearch.search.data.dataset import Dataset
 from bpsearch.search.data.overlap import count_repeats, refuse_overlapping_files
@@ -20,8 +21,9 @@ TREND_SHARE = 0.1
 def settle_problem(settings: Settings, dataset: Dataset) -> Problem:
     table, (train, validation) = dataset.table, dataset.validation.folds[0]
     refuse_overlapping_files(dataset, settings.data)
+    _check_parts(dataset)
     head = _head(settings, dataset)
-    _check_parts(head, dataset)
+    _check_classes(head, dataset)
     seen = dataset.seen.rows[:: len(dataset.seen) // 50_000 + 1]
     return Problem(
         table=table.schema,
@@ -50,9 +52,18 @@ def _comes_in_runs(targets: NDArray[Any]) -> bool:
 def _head(settings: Settings, dataset: Dataset) -> Head:
     schema, search, data = dataset.table.schema, settings.search, settings.data
     clip = not _outgrows_its_range(dataset) if search.clip is None else search.clip
-    aims = Aims(search.metric, data.positive, search.threshold, data.class_weight, clip)
-    if settings.recipe == "modern" and not search.clip:
-        aims = aims._replace(clocks=_clocks(dataset))
+    aims = Aims(
+        metric=search.metric or ("poisson_deviance" if schema.exposure else None),
+        positive=data.positive,
+        threshold=search.threshold,
+        class_weight=data.class_weight,
+        clip=clip,
+        clocks=_clocks(dataset) if settings.recipe == "modern" and not search.clip else None,
+        power=search.power,
+        has_exposure=schema.exposure is not None,
+    )
+    for table in dataset.tables.values():
+        refuse_misfits(aims.metric, schema, table.targets, table.place)
     return settle_head(schema, aims, dataset.seen.truth)
 
 
@@ -70,22 +81,29 @@ def _clocks(dataset: Dataset) -> tuple[int, ...]:
 def _outgrows_its_range(dataset: Dataset) -> bool:
     """Whether later targets leave the range of earlier ones, as under a trend, which clipping would cut off."""
     earlier, later = (part.truth.targets for part in dataset.validation.folds[0])
-    return dataset.is_ordered and bool(np.mean((later < earlier.min()) | (later > earlier.max())) > TREND_SHARE)
+    is_outside = (later < np.nanmin(earlier, axis=0)) | (later > np.nanmax(earlier, axis=0))
+    return dataset.is_ordered and bool(np.max(is_outside.mean(axis=0)) > TREND_SHARE)
 
 
-def _check_parts(head: Head, dataset: Dataset) -> None:
+def _check_parts(dataset: Dataset) -> None:
     """Refuses splits on which nothing could be learned or measured."""
-    target = dataset.table.schema.target
     for train, validation in dataset.validation.folds:
         for name, part in {"training": train, "validation": validation, "test": dataset.test}.items():
             if len(part) and not part.truth.weights.any():
                 raise InputError(f"Every {name} row has a weight of 0.", "data.weight")
-        if np.ptp(train.truth.targets) == 0:
-            raise InputError(
-                f"The training rows ({len(train):,}) all have the same {target}, so there is nothing to learn. "
-                "Add rows, or hold fewer out.",
-                "data.target",
-            )
+        targets, weights = train.truth
+        for target, column in zip(dataset.table.schema.targets, targets.reshape(len(train), -1).T, strict=True):
+            known = ~np.isnan(column)
+            if not weights[known].any() or np.ptp(column[known]) == 0:
+                raise InputError(
+                    f"The training rows ({known.sum():,}) all have the same {target}, so there is nothing to learn. "
+                    "Add rows, or hold fewer out.",
+                    "data.target",
+                )
+
+
+def _check_classes(head: Head, dataset: Dataset) -> None:
+    for _, validation in dataset.validation.folds:
         if (label := head.lone_class(validation.truth)) is not None:
             raise InputError(
                 f"The validation rows hold only the class {label!r}, and "

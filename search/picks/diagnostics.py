@@ -7,13 +7,14 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bpsearch.model.arrays import Floats, Indices
-from bpsearch.model.heads import Head
+from bpsearch.model.heads import Head, Several
 from bpsearch.model.inputs.features import MISSING_CODE, Features
 from bpsearch.model.inputs.schema import Schema
 from bpsearch.model.model import Model
@@ -25,7 +26,7 @@ from bpsearch.search.data.parts import Part
 WORK = 5e9
 """Multiply-adds for each finding that runs a network."""
 MAX_COUNTED_ROWS, MAX_CELLS, MAX_POINTS = 200_000, 2000, 400
-_CALIBRATION_BINS = 10
+_CALIBRATION_BINS, _MAX_TARGETS = 10, 6
 _MIN_SHUFFLED_ROWS, _MAX_SHUFFLED_ROWS, _MAX_FOLDS = 40, 2000, 5
 _MIN_SIDE, _MAX_SIDE = 16, 100
 _MAX_EFFECTS, _EFFECT_STEPS, _MAX_LEVELS, _MAX_CURVES = 3, 15, 8, 3
@@ -34,8 +35,15 @@ _NOTABLE_FACTOR = 1.02
 """A column whose shuffling adds less to the loss has no effect worth drawing."""
 
 
-def describe_errors(outcome: Outcome) -> dict[str, Any]:
-    """For classes, `confusion` and `calibration`. For values, a sample of `actual` and `predicted`."""
+def describe_errors(head: Head, outcome: Outcome) -> dict[str, Any]:
+    """For classes, `confusion` and `calibration`. For values, a sample of `actual` and `predicted`.
+
+    For several targets, `targets` has such a description of each of the first few.
+    """
+    if isinstance(head, Several):
+        shown = islice(head.each_target(outcome), _MAX_TARGETS)
+        each = {target.name: describe_errors(target.head, target.outcome) for target in shown}
+        return {"rows": len(outcome.actual), "targets": each}
     rows = _sample(np.flatnonzero(outcome.weights), MAX_COUNTED_ROWS)
     n_classes = outcome.outputs.shape[1]
     if n_classes == 1:
@@ -167,6 +175,8 @@ def decision_map(model: Model, part: Part, stop: Stop) -> dict[str, Any] | None:
     """For two numeric inputs: the class or value `predicted` at each `y` and `x`, and some rows as `points`."""
     names, side = model.schema.names("numeric"), min(math.isqrt(_affordable_rows(model)), _MAX_SIDE)
     if len(names) != 2 or model.schema.names("date", "categorical", "text") or side < _MIN_SIDE:
+        return None
+    if len(model.schema.targets) > 1:
         return None
     sample = Part(part.table, _sample(part.rows, MAX_POINTS))
     points = np.column_stack([sample.features.numbers, sample.truth.targets])

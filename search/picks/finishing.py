@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from bpsearch.model.network.cost import prediction_work
+from bpsearch.model.scoring.metrics import Outcome
 from bpsearch.model.stop import Stop, Stopped
 from bpsearch.model.study.pick import Pick
 from bpsearch.model.study.trial import Trial
@@ -15,6 +16,7 @@ from bpsearch.search.picks.diagnostics import column_effects, column_importance,
 from bpsearch.search.picks.leaders import Leaders
 from bpsearch.search.picks.picker import Picker
 from bpsearch.search.picks.refitting import Refitter
+from bpsearch.search.picks.spreads import with_spreads
 from bpsearch.search.picks.teaching import Tutor
 from bpsearch.search.picks.test_scores import Examiner
 
@@ -78,7 +80,8 @@ class Finisher:
         return [*self._picker.choose(leaders), *([linear] if linear else [])]
 
     def _examine(self, picks: list[Pick], leaders: Leaders, trials: Sequence[Trial], stop: Stop) -> Finished:
-        outcomes = {pick.name: self._examiner.outcome(pick, stop) for pick in picks}
+        picks = with_spreads(picks, self._dataset.validation, stop)
+        outcomes: dict[str, Outcome] = {pick.name: self._examiner.outcome(pick, stop) for pick in picks}
         figures: dict[str, dict[str, Any]] = {name: self._examiner.figures(each) for name, each in outcomes.items()}
         findings = self._examiner.findings()
         if "linear" in outcomes:
@@ -86,7 +89,9 @@ class Finisher:
             about = {"trial": trial.number, "n_parameters": trial.n_parameters, "validation": trial.score}
             findings["linear"] = about | figures.pop("linear")
         if picks:
-            findings["errors"] = describe_errors(outcomes["best"])
+            findings["errors"] = describe_errors(picks[0].model.head, outcomes["best"])
+            findings["targets"] = self._examiner.each_target(picks, outcomes)
+            findings["coverage"] = self._examiner.coverage(picks, outcomes)
             with suppress(Stopped):  # The test scores are worth keeping without these.
                 findings["columns"] = self._column_importance(picks[0], leaders, stop)
                 findings["effects"] = column_effects(picks[0].model, self._dataset.seen, findings["columns"], stop)

@@ -18,12 +18,15 @@ from bpsearch.model.model import Member, Model, Spread
 from bpsearch.model.network.hyperparameters import Hyperparameters
 from bpsearch.model.network.trainer import train
 from bpsearch.model.network.training_set import TrainingSet
-from bpsearch.model.prediction import noise_inputs, noise_schema
+from bpsearch.model.prediction import amounts, bounds, noise_inputs, noise_schema, with_intervals
 from bpsearch.model.scoring.tails import Tails
 from bpsearch.model.stop import Stop
 from bpsearch.model.study.pick import Pick
+from bpsearch.search.data.parts import Part
 from bpsearch.search.data.validation import Validation
 
+SHOWN_LEVEL = 0.9
+"""Of the intervals whose coverage a study reports."""
 _MAX_ROWS, _MIN_ROWS, _MAX_CELLS = 10_000, 2000, 250_000
 _BLOCKS = 8  # The halves are runs of rows, so that a group or a period lies mostly in one.
 _CELL_VISITS = 4_000_000
@@ -68,6 +71,20 @@ def with_spreads(picks: Sequence[Pick], validation: Validation, stop: Stop) -> l
         return replace(pick, model=replace(pick.model, spread=Spread(noise, tails)))
 
     return [with_spread(pick) for pick in picks]
+
+
+def coverage(model: Model, part: Part, outputs: Floats) -> dict[str, dict[str, float]]:
+    """For each target that the rows have: the share of them within the intervals, and the mean width of those."""
+    features, (targets, weights) = part.features, part.truth
+    actual = targets.reshape(len(part), -1)
+    low, high = bounds(with_intervals(model, SHOWN_LEVEL), features, outputs)
+    is_held, widths = (low <= actual) & (actual <= high), amounts(high - low, features)
+    counted = np.isfinite(actual) & (weights > 0)[:, None]
+    return {
+        name: {"level": SHOWN_LEVEL, "held": float(is_held[rows, k].mean()), "width": float(widths[rows, k].mean())}
+        for k, (name, rows) in enumerate(zip(model.schema.targets, counted.T, strict=True))
+        if rows.any()
+    }
 
 
 def _sample(truth: Truth, n_columns: int) -> Indices:

@@ -1,6 +1,7 @@
 """The picks' one look at the test rows, and the baselines that they are held against."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from bpsearch.model.arrays import Floats
 from bpsearch.model.heads import Head
+from bpsearch.model.network.hyperparameters import DEVIANCES
 from bpsearch.model.scoring.intervals import assess, two_class_figures, why_undefined
 from bpsearch.model.scoring.metrics import Outcome
 from bpsearch.model.stop import Stop
@@ -15,6 +17,7 @@ from bpsearch.model.study.pick import Pick
 from bpsearch.search.data.dataset import Dataset
 from bpsearch.search.data.parts import Part
 from bpsearch.search.picks.naive_forecast import Stretch, best_rule
+from bpsearch.search.picks.spreads import coverage
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,20 @@ class Examiner:
         found = assess(self.head.definition, outcome, self.dataset.test_clusters())
         scores = {"test": found.score, "test_low": found.low, "test_high": found.high}
         return scores | found.model_dump(include={"precision", "recall", "roc_auc"})
+
+    def each_target(self, picks: Sequence[Pick], outcomes: Mapping[str, Outcome]) -> dict[str, Any] | None:
+        """By pick and then by target, where there are several: the metric, and the test score with its interval."""
+        if not len(self.dataset.test):
+            return None
+        clusters = self.dataset.test_clusters()
+        found: dict[str, Any] = {pick.name: self.head.assess_each(outcomes[pick.name], clusters) for pick in picks}
+        return found if any(found.values()) else None
+
+    def coverage(self, picks: Sequence[Pick], outcomes: Mapping[str, Outcome]) -> dict[str, Any] | None:
+        """By pick and then by target: the share of test rows that the prediction intervals hold, and their width."""
+        test = self.dataset.test
+        able = [pick for pick in picks if pick.model.spread and len(test)]
+        return {pick.name: coverage(pick.model, test, outcomes[pick.name].outputs) for pick in able} or None
 
     def findings(self) -> dict[str, Any]:
         """What a study records beside the picks' scores."""
@@ -59,8 +76,10 @@ class Examiner:
     def _naive_forecast(self) -> dict[str, Any] | None:
         """For amounts, after an ordered split. The validation rows choose the rule."""
         dataset, head = self.dataset, self.head
-        if head.classifies or not dataset.is_ordered:
+        if head.task != "regression" or not dataset.is_ordered:
             return None
+        if head.definition.guide in DEVIANCES or np.isnan(dataset.table.targets).any():
+            return None  # The value to repeat could be 0, which has no deviance, or be missing.
         training, held, test = map(self._stretch, (*dataset.validation.folds[0], dataset.test))
         if training is None or held is None:
             return None

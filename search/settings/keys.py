@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, StrictInt, create_model, model_validator
 
-from bpsearch.model.network.hyperparameters import MAX_LAYERS, Hyperparameters, Units
+from bpsearch.model.network.hyperparameters import MAX_LAYERS, Hyperparameters, Power, Units
 from bpsearch.model.record import Record
 from bpsearch.model.scoring.metrics import MetricName
 from bpsearch.search.settings.space_keys import SpaceKey
@@ -53,6 +53,13 @@ def _group(value: Any) -> Any:
     return value
 
 
+def _target(value: Any) -> Any:
+    several = list(value) if isinstance(value, list | tuple) else [value]
+    if not several or any(type(each) is not int and not isinstance(each, str) for each in several):
+        raise ValueError("expected a column's name or position, or a list of them")
+    return several if len(several) > 1 else several[0]
+
+
 def _label(value: Any) -> Any:
     return str(value) if isinstance(value, int | float) else value
 
@@ -66,7 +73,8 @@ Split = Annotated[Any, BeforeValidator(_split)]
 class DataSettings(ReadOptions):
     train: Location
     """A path or, from Python, a table in memory."""
-    target: str | StrictInt
+    target: Annotated[Any, BeforeValidator(_target)]
+    """A name or a position, or a list of them."""
     validation: Split = None
     folds: Annotated[StrictInt, Field(ge=2, le=1000)] | None = None
     test: Split = 0.15
@@ -105,6 +113,7 @@ class SearchSettings(Record):
     refit: StrictBool | None = None
     teach: StrictBool | None = None
     clip: StrictBool | None = None
+    power: Power | None = None
 
     @property
     def budget(self) -> tuple[float, float]:

@@ -5,7 +5,7 @@ import json
 from bpsearch.model.study.problem import Problem
 
 
-def study_template(train: str, target: str | int, problem: Problem, reading: dict[str, object]) -> str:
+def study_template(train: str, target: object, problem: Problem, reading: dict[str, object]) -> str:
     """Inferred values appear as comments, so that the file shows them without freezing them."""
     schema = problem.table
     roles = "".join(

@@ -193,6 +193,8 @@ class Study:
             "baseline": self.findings.get("baseline"),
             "naive": self.findings.get("naive"),
             "linear": self.findings.get("linear"),
+            "targets": self.findings.get("targets"),
+            "coverage": self.findings.get("coverage"),
         }
 
     def query(self, sql: str) -> list[Row]:
@@ -223,7 +225,7 @@ class Study:
     def _picks(self, connection: sa.Connection) -> dict[str, Row]:
         p, m = schema.picks, schema.members
         count = sa.select(sa.func.count()).where(m.c.study_id == p.c.study_id, m.c.pick == p.c.pick).scalar_subquery()
-        select = sa.select(*(c for c in p.c if c.name not in ("study_id", "model"))).filter_by(**self._own)
+        select = sa.select(*(c for c in p.c if c.name not in ("study_id", "model", "spread"))).filter_by(**self._own)
         select = select.add_columns(count.label("n_networks"), p.c.model.is_not(None).label("refit"))
         return {row.pop("pick"): row for row in _rows(connection, select.order_by(p.c.pick))}
 

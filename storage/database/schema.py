@@ -90,6 +90,7 @@ picks = sa.Table(
     *_optional(precision=sa.Double, recall=sa.Double, roc_auc=sa.Double),
     # A model file. NULL while the model is just its members, whose weights are stored once however picks change.
     *_optional(model=sa.LargeBinary),
+    *_optional(spread=sa.LargeBinary),  # What prediction intervals need, where there is no model file to hold it.
     _part_of(studies),
 )
 members = sa.Table(

@@ -16,7 +16,7 @@ from bpsearch.model.network.network import Network
 from bpsearch.model.study.pick import PickName
 from bpsearch.model.study.problem import Problem
 from bpsearch.storage.database import schema
-from bpsearch.storage.exports.model_file import model_from_bytes
+from bpsearch.storage.exports.model_file import model_from_bytes, spread_from_bytes
 
 _STORED = schema.trials.join(schema.networks).join(schema.weights)
 
@@ -40,7 +40,9 @@ class StoredModels:
             return replace(model_from_bytes(data, f"The stored pick {name!r}"), origin=origin)
         select = sa.select(*schema.members.c["trial", "position", "weight"]).filter_by(**own)
         members = self.connection.execute(select.order_by("trial", "position")).all()
-        return self._assemble(members, pick["threshold"], origin)
+        model = self._assemble(members, pick["threshold"], origin)
+        spread = self.connection.scalar(sa.select(schema.picks.c.spread).filter_by(**own))
+        return replace(model, spread=spread_from_bytes(spread)) if spread else model
 
     def of_trial(self, number: int) -> Model:
         t, n = schema.trials, schema.networks

@@ -17,7 +17,7 @@ from bpsearch.model.study.trial import NetworkScore, StudyState, TrainedNetwork,
 from bpsearch.storage.database import schema
 from bpsearch.storage.database.connection import Database
 from bpsearch.storage.database.stored_models import NetworkReader
-from bpsearch.storage.exports.model_file import model_to_bytes
+from bpsearch.storage.exports.model_file import model_to_bytes, spread_to_bytes
 
 _TRIAL_FIELDS = ("state", "seed", "proposal", "n_parameters", "winner", "work", "elapsed", "reason")
 _BASELINES = ("baseline", "naive", "linear", "why_no_test_score")
@@ -171,6 +171,7 @@ def _pick_row(pick: Pick) -> dict[str, Any]:
         "threshold": pick.model.head.threshold,
         "n_parameters": pick.model.n_parameters,
         "model": model_to_bytes(pick.model) if pick.refit else None,
+        "spread": spread_to_bytes(pick.model.spread) if pick.model.spread and not pick.refit else None,
     }
 
 

@@ -13,7 +13,7 @@ from bpsearch.cli.arguments import CsvOutput, Force, Json, Pick, Source, StudyFi
 from bpsearch.cli.csv_output import write_csv
 from bpsearch.cli.reading import FORM_OPTIONS, ROLE_OPTIONS, takes
 from bpsearch.model.errors import InputError
-from bpsearch.model.phrases import counted, listing
+from bpsearch.model.phrases import counted
 from bpsearch.signals import interrupt_deadline
 from bpsearch.storage.files import replacing
 from bpsearch.terminal.console import print_json, print_line, print_table
@@ -29,7 +29,7 @@ def init(
     table: Annotated[Path, typer.Argument(metavar="TABLE", help="The table to learn from.")],
     targets: Annotated[
         list[str],
-        typer.Option("--target", metavar="<str>", help="The column to predict: a name, or a position such as 1 or -1."),
+        typer.Option("--target", metavar="<str>", help="A column to predict, by name or position. May repeat."),
     ],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Default: the table's name, as .toml, here.")
@@ -41,18 +41,17 @@ def init(
     from bpsearch.search.settings.loading import load_settings
     from bpsearch.search.settings.template import study_template
 
-    target, *others = dict.fromkeys(targets)
-    if others:
-        raise InputError(f"A study has one target, but got {listing(targets)}. Name one, and --ignore the rest.")
+    targets = list(dict.fromkeys(targets))
     output = output or Path(f"{Path(table.name.removesuffix('.gz')).stem}.toml")
     if output.exists():
         raise InputError(f"{output} exists already. Edit it, or write to another file with -o.")
     if output.suffix != ".toml":
         raise InputError(f"A study file's name ends in .toml, but got {output}.")
-    problem = Preparation(load_settings({"data": {"train": table, "target": target} | reading})).problem
+    problem = Preparation(load_settings({"data": {"train": table, "target": targets} | reading})).problem
     train = _as_seen_from(output.resolve().parent, table)
-    by_position = not problem.table.named and target.lstrip("-").isdigit()
-    text = study_template(train.as_posix(), int(target) if by_position else problem.table.target, problem, reading)
+    by_position = not problem.table.named and all(target.lstrip("-").isdigit() for target in targets)
+    written = [*map(int, targets)] if by_position else problem.table.targets
+    text = study_template(train.as_posix(), written if len(written) > 1 else written[0], problem, reading)
     with replacing(output) as draft:
         draft.write_text(text, "utf-8")
     say_reading(problem)

@@ -9,6 +9,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.background import BackgroundTask
 
+from bpsearch.model.prediction import with_intervals
 from bpsearch.model.study.pick import PickName
 from bpsearch.predicting import predicted_rows
 from bpsearch.service.routes.arguments import SETTINGS_HELP, STUDY, TheCatalogue, TheLifecycle, upload
@@ -22,6 +23,8 @@ from bpsearch.storage.tables import ReadOptions
 
 Format = Literal["safetensors", "onnx", "c"]
 Cell = str | bool | Annotated[int, Field(gt=-(2**63), lt=2**63)] | float | None
+
+Level = Annotated[float | None, Field(description="Adds low and high, which hold this share of rows, such as 0.9.")]
 
 _CHUNK_BYTES = 1 << 20
 
@@ -44,6 +47,7 @@ class Wanted(BaseModel):
     model_config = ConfigDict(extra="forbid")
     pick: PickName = "best"
     keep: list[str] = Field([], description="A column to copy, such as an id. May repeat.")
+    interval: Level = None
 
 
 class TableToPredict(Wanted):
@@ -52,9 +56,11 @@ class TableToPredict(Wanted):
 
 
 @router.get(f"{STUDY}/model", response_class=Response, responses={200: {"content": {"application/octet-stream": {}}}})
-def model(name: str, catalogue: TheCatalogue, pick: PickName = "best", format: Format = "safetensors") -> Response:
+def model(
+    name: str, catalogue: TheCatalogue, pick: PickName = "best", format: Format = "safetensors", interval: Level = None
+) -> Response:
     """A pick's model file. C is a zip archive of model.c and model.h."""
-    files = model_files(catalogue.model(name, pick), Path(f"model.{format}"))
+    files = model_files(with_intervals(catalogue.model(name, pick), interval), Path(f"model.{format}"))
     if len(files) > 1:
         files = {Path("model.zip"): zipped(files)}
     ((path, content),) = files.items()
@@ -63,14 +69,20 @@ def model(name: str, catalogue: TheCatalogue, pick: PickName = "best", format: F
 
 @router.post(f"{STUDY}/predict")
 def predict(
-    name: str, body: Rows, lifecycle: TheLifecycle, catalogue: TheCatalogue, pick: PickName = "best"
+    name: str,
+    body: Rows,
+    lifecycle: TheLifecycle,
+    catalogue: TheCatalogue,
+    pick: PickName = "best",
+    interval: Level = None,
 ) -> Predictions:
     """Predict rows, each an object with the model's input columns."""
     lifecycle.limits.check_rows(len(body.rows))
     notes: list[str] = []
+    model = with_intervals(catalogue.model(name, pick), interval)
     predictions = [
         dict(zip(batch, row, strict=True))
-        for batch in predicted_rows(catalogue.model(name, pick), body.rows, ReadOptions(), (), notes)
+        for batch in predicted_rows(model, body.rows, ReadOptions(), (), notes)
         for row in zip(*(column.tolist() for column in batch.values()), strict=True)
     ]
     return Predictions(predictions=predictions, notes=notes)
@@ -87,7 +99,7 @@ def predictions(
     """Predict a table, as `bpsearch predict` does. The header X-Notes has the notes on its reading, as a JSON list."""
     wanted = form.model_copy(update=query.model_dump(exclude_defaults=True))
     options = file_form(parse_settings(form.settings, lifecycle.limits))
-    order = PredictionOrder(model_to_bytes(catalogue.model(name, wanted.pick)), options, wanted.keep)
+    order = PredictionOrder(model_to_bytes(catalogue.model(name, wanted.pick)), options, wanted.keep, wanted.interval)
     csv, notes = lifecycle.reader.predict(order, upload(form.table))
     headers = attachment(f"{name}-predictions", ".csv") | notes_header(notes)
     chunks = iter(partial(csv.read, _CHUNK_BYTES), b"")

@@ -3,6 +3,7 @@
 import hashlib
 import zlib
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,11 +27,17 @@ def row_hashes(table: Table) -> Hashes:
         rows = slice(start, start + _CHUNK)
         categories = (known[codes] for known, codes in zip(names, features.codes[rows].T, strict=True))
         mixed = hashes[rows]
-        for column in (*features.numbers[rows].T, *categories, table.targets[rows]):
+        for column in (*features.numbers[rows].T, *categories, *(each[rows] for each in _outcomes(table))):
             mixed ^= (column + 0.0).view(np.uint64)
             mixed ^= mixed >> 32
             mixed *= _ODD
     return hashes
+
+
+def _outcomes(table: Table) -> list[NDArray[Any]]:
+    """The column of each target, and of any exposure."""
+    exposure = table.features.exposure
+    return [*table.targets.reshape(len(table.targets), -1).T, *([] if exposure is None else [exposure])]
 
 
 def fingerprint(table: Table, hashes: Hashes) -> str:
@@ -59,7 +66,7 @@ def copied_rows(table: Table, hashes: Hashes) -> NDArray[np.intp] | None:
     """
     if not (share := share_with_twin(hashes)):
         return None
-    columns = (*table.features.numbers.T, *table.features.codes.T, table.targets)
+    columns = (*table.features.numbers.T, *table.features.codes.T, *_outcomes(table))
     distinct = np.unique(hashes, return_index=True)[1]  # Many copies of a few rows would make their values look common.
     counts = (np.unique(column[distinct[:: len(distinct) // _CHUNK + 1]], return_counts=True)[1] for column in columns)
     twins_by_chance = len(hashes) * np.prod([np.sum((each / each.sum()) ** 2) for each in counts])

@@ -12,6 +12,7 @@ from bpsearch.model.inputs.schema import Schema
 
 MAX_ROWS = 20_000
 MAX_CELLS = 2_000_000
+MAX_TARGETS = 10
 MIN_ROWS = 30
 UNEXPLAINED = 0.005
 """A column gives the target away if it leaves at most this share of a constant guess's error."""
@@ -21,6 +22,18 @@ RARE_SHARE = 0.25
 
 def find_leaks(schema: Schema, features: Features, targets: NDArray[Any]) -> list[str]:
     """A sentence for each suspect column, with the line that leaves it out."""
+    if len(schema.targets) == 1:
+        return _leaks_of_one(schema, features, targets)
+    sentences = []
+    for k, column in enumerate(targets.T[:MAX_TARGETS]):
+        known = np.flatnonzero(~np.isnan(column))
+        own_schema = schema.model_copy(update={"labels": schema.label_pairs[k]}) if schema.label_pairs else schema
+        own_targets = column[known].astype(int if schema.label_pairs else float)
+        sentences += _leaks_of_one(own_schema, features.take(known), own_targets)
+    return list(dict.fromkeys(sentences))
+
+
+def _leaks_of_one(schema: Schema, features: Features, targets: NDArray[Any]) -> list[str]:
     n_columns = features.numbers.shape[1] + features.codes.shape[1]
     rows = _sample(schema, targets, min(MAX_ROWS, max(1_000, MAX_CELLS // n_columns)))
     if len(rows) < MIN_ROWS:

@@ -22,21 +22,22 @@ _TELLING_LEAP = 3.0
 
 def wild_rows(parts: Sequence[Part]) -> list[Indices]:
     """For each part, the rows whose target is wild among the targets of all the parts."""
-    targets = np.concatenate([part.truth.targets for part in parts])
+    targets = np.concatenate([part.table.targets[part.rows] for part in parts])
     is_wild = np.zeros(len(targets), bool)
     if targets.dtype.kind == "f" and len(targets) >= _MIN_ROWS:
         for column in targets.reshape(len(targets), -1).T:
-            places = _wild_places(column)
-            is_wild[places] = ~_have_wild_inputs(parts, places)
+            known = np.flatnonzero(~np.isnan(column))
+            places = known[_wild_places(column[known])] if len(known) >= _MIN_ROWS else known[:0]
+            is_wild[places] |= ~_have_wild_inputs(parts, places)
     ends = np.cumsum([len(part) for part in parts])
     return [part.rows[marks] for part, marks in zip(parts, np.split(is_wild, ends[:-1]), strict=True)]
 
 
 def describe_wild(table: Table, row: int, usual: Part) -> str:
     """Such as "train.csv, line 625, where y is 6366 and the other rows have 6.01 to 43.1"."""
-    others = usual.truth.targets.reshape(len(usual), -1)
-    values, lows, highs = np.atleast_1d(table.targets[row]), others.min(axis=0), others.max(axis=0)
-    k = int(np.argmax(np.maximum(values - highs, lows - values) / np.maximum(highs - lows, 1e-300)))
+    others = usual.table.targets[usual.rows].reshape(len(usual), -1)
+    values, lows, highs = np.atleast_1d(table.targets[row]), np.nanmin(others, axis=0), np.nanmax(others, axis=0)
+    k = int(np.nanargmax(np.maximum(values - highs, lows - values) / np.maximum(highs - lows, 1e-300)))
     name = table.schema.names("target")[k]
     return f"{table.place(row)}, where {name} is {values[k]:.10g} and other rows have {lows[k]:g} to {highs[k]:g}"
 

@@ -55,6 +55,11 @@ def test_a_curve_that_levels_off_or_a_noisy_number_has_no_trend(shape, noise, cl
     assert scale_of(raw(x), shape(x) + rng.normal(0, noise, 500), clocks).trends == ()
 
 
+def test_many_columns_on_few_rows_give_no_trend_by_chance():
+    rng = np.random.default_rng(0)
+    assert not any(scale_of(raw(*rng.random((30, 18))), rng.random(18)).trends for _ in range(20))
+
+
 def test_noise_limits_how_far_a_wild_input_carries_a_prediction():
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 1, 500)

@@ -17,6 +17,7 @@ EXAMPLES = {
     "diabetes": (442, "mae"),
     "digits": (1797, "accuracy"),
     "penguins": (333, "f1"),
+    "pumps": (4000, "poisson_deviance"),
     "spirals": (800, "accuracy"),
     "textbook": (150, "accuracy"),
 }

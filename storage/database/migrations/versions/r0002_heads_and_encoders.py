@@ -19,6 +19,7 @@ def upgrade() -> None:
     _name_encoders()
     _record_stated_keys()
     op.execute("ALTER TABLE bp_picks RENAME COLUMN refit TO model")
+    op.add_column("bp_picks", sa.Column("spread", sa.LargeBinary))
     for name in ("outline", "shrink"):
         op.add_column("bp_queue", sa.Column(name, sa.JSON))
 
