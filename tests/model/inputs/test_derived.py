@@ -1,15 +1,24 @@
+import json
+
 import numpy as np
 import pytest
+import safetensors.numpy
+import untrained
 
+import bpsearch
+from bpsearch.model.errors import InputError
 from bpsearch.model.heads import HEADS
 from bpsearch.model.inputs.derived.cell_means import MIN_CELL_ROWS
 from bpsearch.model.inputs.derived.crosses import cell_numbers
 from bpsearch.model.inputs.derived.pairs import OPERATIONS
 from bpsearch.model.inputs.derived.sample import MOST_COLUMNS
 from bpsearch.model.network.hyperparameters import Encoding, Hyperparameters
+from bpsearch.report.page import render
 from bpsearch.search.data.encoding import training_set
 from bpsearch.search.data.parts import Part
+from bpsearch.storage.exports.model_file import model_from_bytes, model_to_bytes
 from bpsearch.storage.tables import ReadOptions, read_features, read_table
+from bpsearch.wording import input_rows
 
 N = 900
 
@@ -124,3 +133,53 @@ def test_finding_nothing_is_the_same_as_not_looking():
     assert searched.encoder.model_dump() == plain.encoder.model_dump()
     assert searched.essence(Hyperparameters(derived="both")) == plain.essence(Hyperparameters())
     assert ("derived", "crosses") in found.essence(Hyperparameters(derived="both"))
+
+
+AWKWARD = {
+    "a constant target in training": lambda rows: rows | {"y": np.where(np.arange(N) < 800, 1.5, rows["x0"])},
+    "columns that are empty in training": lambda rows: rows | {"x0": np.where(np.arange(N) < 800, np.nan, rows["x0"])},
+    "huge and tiny numbers": lambda rows: rows | {"x0": rows["x0"] * 1e90, "x1": rows["x1"] * 1e-200},
+    "mostly zeros": lambda rows: rows | {name: rows[name] * (rows[name] > 2) for name in ("x0", "x1")},
+    "a copied column": lambda rows: rows | {"x1": rows["x0"]},
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("n_rows", [1, 5, 800])
+@pytest.mark.parametrize("change", AWKWARD)
+def test_awkward_tables_give_small_finite_inputs(change, n_rows):
+    columns = crossed() | numbers(2)
+    columns["y"] = columns["y"] + np.sin(3 * np.log(columns["x0"] / columns["x1"]))
+    table, data = fitted(AWKWARD[change](columns), "both", n_rows)
+    for encoded in data.rows.numbers, data.encoder.encode(table.features).numbers:
+        assert np.abs(encoded).max() <= 3
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda encoder: encoder["pairs"][0].update(left=99),
+        lambda encoder: encoder["pairs"][0]["knots"].reverse(),
+        lambda encoder: encoder["crosses"][0]["inputs"][0].pop(),
+        lambda encoder: encoder["crosses"][0]["factors"][0].update(column=99),
+    ],
+)
+def test_a_damaged_model_file_is_refused(damage):
+    data = model_to_bytes(untrained.model(untrained.interacting(), derived="both"))
+    about = json.loads(json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"]["bpsearch"])
+    damage(about["encoders"][0])
+    with pytest.raises(InputError, match="damaged"):
+        model_from_bytes(safetensors.numpy.save(safetensors.numpy.load(data), {"bpsearch": json.dumps(about)}), "m")
+
+
+def test_a_model_and_its_report_name_the_derived_inputs(tmp_path):
+    settings = {
+        "data": {"train": untrained.interacting(), "target": "y"},
+        "search": {"trials": 1, "workers": 1, "networks": 2},
+        "space": {"shapes": [[8]], "epochs": 4, "derived": "both"},
+    }
+    study = bpsearch.run(settings | {"database": tmp_path / "results.db"})
+    rows = [row[:2] for row in input_rows(study.model())]
+    assert ["a / b", "derived"] in rows
+    assert ["mean by colour & town", "derived"] in rows
+    assert "<li>mean by colour &amp; town</li>" in render(study)
