@@ -20,10 +20,13 @@ _LEVEL_AXES, _MOST_AXES = 3, 64
 _FURTHEST = 3.0  # Standard deviations.
 
 
-def made_up_rows(real: Features, count: int, rng: np.random.Generator) -> tuple[Features, Indices]:
-    """The new rows, and the real row that each started from."""
+def made_up_rows(real: Features, count: int, rng: np.random.Generator, close: bool = False) -> tuple[Features, Indices]:
+    """The new rows, and the real row that each started from. `close` seeks neighbours in a region, not a sample."""
     blocks = np.array_split(rng.permutation(len(real)), len(real) // _BLOCK + 1)
     needed = blocks[: count // len(blocks[0]) + 1]
+    if close:
+        rows = np.concatenate(needed)
+        needed = [rows[region] for region in _regions(_points(real.take(rows), rng), np.arange(len(rows)), rng)]
     pairs = np.concatenate([_with_neighbours(real, block, rng) for block in needed])
     chosen = np.resize(np.arange(len(pairs)), count)
     origins = pairs[chosen, 0]
@@ -39,6 +42,16 @@ def made_up_rows(real: Features, count: int, rng: np.random.Generator) -> tuple[
     swaps = rng.random(start.codes.shape, np.float32) < MOVED_SHARE / 2
     numbers, codes = np.where(moves, moved, start.numbers), np.where(swaps, end.codes, start.codes)
     return replace(start, numbers=numbers, codes=codes), origins
+
+
+def _regions(points: Floats, rows: Indices, rng: np.random.Generator) -> list[Indices]:
+    """Blocks of rows that lie together, from halving them again and again across a direction in which they spread."""
+    if len(rows) <= _BLOCK:
+        return [rows]
+    centred = points[rows] - points[rows].mean(axis=0)
+    direction = centred.T @ (centred @ rng.standard_normal(points.shape[1], np.float32))
+    halves = np.array_split(rows[np.argsort(centred @ direction)], 2)
+    return [region for half in halves for region in _regions(points, half, rng)]
 
 
 def _with_neighbours(real: Features, block: Indices, rng: np.random.Generator) -> Indices:
