@@ -10,6 +10,7 @@ import untrained
 from python_examples import run_examples
 
 from bpsearch.model.errors import InputError
+from bpsearch.model.inputs.words import terms_of
 from bpsearch.storage.exports.formats import export_model
 from bpsearch.storage.exports.model_file import model_from_bytes, model_to_bytes, read_model
 from bpsearch.storage.tables import read_features
@@ -73,6 +74,18 @@ def test_the_docs_follow_links_and_trends(tmp_path, head, loss):
     predictions, _ = run_examples("model-files.md")["predict"](tmp_path / "m.safetensors", untrained.plain_arrays(rows))
     assert model.encoders[0].target[0].trends
     assert predictions == pytest.approx(model.outputs(read_features(rows, model.schema))[:, 0], rel=1e-5)
+
+
+def test_the_docs_follow_derived_inputs_and_words(tmp_path):
+    columns, rows = (untrained.interacting(seed) | {"note": untrained.worded(seed, 600)["note"]} for seed in (0, 1))
+    rows["a"][0], rows["b"][1], rows["size"][2], rows["colour"][3], rows["note"][4] = None, 0, None, "tan", None
+    model = untrained.model(columns, derived="both", embedding="piecewise")
+    export_model(model, tmp_path / "m.safetensors")
+    arrays = untrained.plain_arrays(rows)
+    arrays["note"] = [terms_of(text) for text in arrays["note"]]
+    predictions, _ = run_examples("model-files.md")["predict"](tmp_path / "m.safetensors", arrays)
+    assert (model.encoders[0].derived, len(model.encoders[0].texts)) == ("both", 1)
+    assert predictions == pytest.approx(model.outputs(read_features(rows, model.schema))[:, 0], rel=1e-4)
 
 
 def test_values_outside_the_training_range_are_counted(model):
