@@ -13,7 +13,7 @@ Derived = Literal["none", "pairs", "crosses", "both"]
 Loss = Literal["log", "squared", "absolute", "logistic", "poisson", "gamma", "tweedie"]
 DEVIANCES: tuple[Loss, ...] = ("poisson", "gamma", "tweedie")
 """The losses whose output unit is an exponential: a log link."""
-Optimiser = Literal["adamw", "sgd"]
+Optimiser = Literal["adamw", "sgd", "levenberg_marquardt"]
 Precision = Literal["float32", "bfloat16"]
 Schedule = Literal["constant", "exponential", "cosine"]
 
@@ -21,6 +21,11 @@ MAX_LAYERS = 32
 MAX_UNITS = 16_384
 MAX_BINS = 64
 MAX_EMBEDDING_WIDTH = 256
+MAX_SECOND_ORDER_PARAMETERS = 2000
+_FIRST_ORDER_ONLY = (
+    *("dropout", "level_dropout", "learning_rate", "momentum", "weight_decay", "schedule", "rate_decay"),
+    *("averaging", "precision", "batch_size", "shuffle"),
+)
 
 Units = Annotated[int, Field(ge=1, le=MAX_UNITS)]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
@@ -78,6 +83,10 @@ class Hyperparameters(Record):
     threshold: Size = 0.00001
 
     @property
+    def is_second_order(self) -> bool:
+        return self.optimiser == "levenberg_marquardt"
+
+    @property
     def log_link(self) -> bool:
         return self.loss in DEVIANCES
 
@@ -99,6 +108,7 @@ class Hyperparameters(Record):
         groups = {
             ("activation", "block", "dropout"): not self.units,
             ("activation",): self.block == "maxout",
+            _FIRST_ORDER_ONLY: self.is_second_order,
             ("bins",): self.embedding == "none",
             ("power",): self.loss != "tweedie",
             ("rate_decay",): self.schedule != "exponential",

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from bpsearch.model.arrays import Floats, Rows
 from bpsearch.model.network.architecture import ALIGNMENT, zeros
-from bpsearch.model.network.hyperparameters import Hyperparameters, Loss
+from bpsearch.model.network.hyperparameters import MAX_SECOND_ORDER_PARAMETERS, Hyperparameters, Loss
 from bpsearch.model.network.kernels.passes import NOISE_WINDOWS
 from bpsearch.model.network.kernels.records import CODES, Backward, Course, Objective, Update
 from bpsearch.model.network.kernels.training import run_epochs
 from bpsearch.model.network.network import Network
+from bpsearch.model.network.second_order import LevenbergMarquardt
 from bpsearch.model.network.workspace import CAPACITY, Workspace
 from bpsearch.model.stop import Stop
 
@@ -22,7 +23,7 @@ _BLOWN_UP = 1e6  # No useful network on scaled inputs has a weight, or a mean lo
 
 
 class Diverged(Exception):
-    pass
+    """A training that gave no usable network. The message says why."""
 
 
 @dataclass(frozen=True)
@@ -52,26 +53,37 @@ def train(
         guide = "squared"  # Its outputs do not sum to 1, so the right class's alone says too little.
     stop, n = stop or Stop(), len(rows.targets)
     course = _course(params, n, guide if len(validation.targets) else None, last_epoch, rng, stop)
-    back, update, parameters = _state(network, params, _objective(network, params, rows), course.batch_size, n, rng)
-    kept, losses = zeros(len(parameters), parameters.dtype), np.zeros((course.last_epoch + 1, 2))
-    with np.errstate(all="ignore"):  # Uncompiled, NumPy would warn of the overflow that is reported below.
-        epochs, kept_epoch = run_epochs(
-            *Workspace(network.architecture, network.knots).open(course.capacity, params.precision),
-            back,
-            update,
-            course,
-            parameters,
-            rows,
-            validation,
-            np.empty((2, max(n, len(validation.targets))), np.intp),
-            losses,
-            kept,
-        )
+    kept, losses = zeros(len(network.parameters), network.parameters.dtype), np.zeros((course.last_epoch + 1, 2))
+    with np.errstate(all="ignore"):  # NumPy would warn of the overflow that is reported below.
+        if params.is_second_order:
+            optimiser = _second_order(network)
+            parameters = optimiser.parameters
+            epochs, kept_epoch = optimiser.run_epochs(course, rows, validation, losses, kept)
+        else:
+            net, inputs = Workspace(network.architecture, network.knots).open(course.capacity, params.precision)
+            objective = _objective(network, params, rows)
+            back, update, parameters = _state(network, params, objective, course.batch_size, n, rng)
+            order = np.empty((2, max(n, len(validation.targets))), np.intp)
+            epochs, kept_epoch = run_epochs(
+                net, inputs, back, update, course, parameters, rows, validation, order, losses, kept
+            )
     stop.check()
     losses = losses[1 : epochs + 1] / [float(split.weights.sum()) or 1 for split in (rows, validation)]
     if not (losses[-1, 0] < _BLOWN_UP and math.isfinite(losses[-1, 1]) and np.abs(parameters).max() < _BLOWN_UP):
         raise Diverged(f"diverged by epoch {epochs} at learning rate {params.learning_rate:.3g}")
     return Trained(replace(network, parameters=kept), kept_epoch, losses)
+
+
+def _second_order(network: Network) -> LevenbergMarquardt:
+    a, size = network.architecture, network.architecture.layout.n_parameters
+    if a.classifies or a.loss != "squared":
+        raise Diverged('levenberg_marquardt is only for regression with loss = "squared"')
+    if size > MAX_SECOND_ORDER_PARAMETERS:
+        raise Diverged(
+            f"has {size:,} parameters, and levenberg_marquardt takes up to {MAX_SECOND_ORDER_PARAMETERS:,}: "
+            'use fewer units, or embedding = "none"'
+        )
+    return LevenbergMarquardt(network)
 
 
 def _course(

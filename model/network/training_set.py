@@ -59,7 +59,7 @@ class TrainingSet:
             "label_smoothing": a.classifies,
             "scaling": a.n_numbers,
         }
-        stated = params.in_effect() | {"batch_size": min(params.batch_size, len(self.rows.targets))}
+        stated = params.model_copy(update={"batch_size": min(params.batch_size, len(self.rows.targets))}).in_effect()
         stated["derived"] = self.encoder.derived
         return frozenset((name, value) for name, value in stated.items() if has_effect.get(name, True))
 

@@ -7,21 +7,16 @@ from pathlib import Path
 import naive
 import numpy as np
 import pytest
-import samples
+from training import fit, training_set
 
 from bpsearch.model.arrays import Rows
-from bpsearch.model.heads import HEADS, Aims, Truth
-from bpsearch.model.inputs.encoder import Encoder
-from bpsearch.model.inputs.features import RawRows
 from bpsearch.model.network.architecture import Architecture, Bag, zeros
-from bpsearch.model.network.hyperparameters import Encoding, Hyperparameters
+from bpsearch.model.network.hyperparameters import Hyperparameters
 from bpsearch.model.network.kernels.simd.registers import FAST_BFLOAT16
 from bpsearch.model.network.network import Network
 from bpsearch.model.network.trainer import Diverged, train
-from bpsearch.model.network.training_set import TrainingSet
 from bpsearch.model.stop import Stop, Stopped
 from bpsearch.search.space.recipes import TEXTBOOK
-from bpsearch.storage.tables import ReadOptions, read_table
 
 LOSSES = [("binary", "log"), ("multiclass", "log"), ("multiclass", "squared")]
 LOSSES += [("regression", "squared"), ("regression", "absolute")]
@@ -33,22 +28,6 @@ ONE_STEP = {
     "epochs": 1,
     "shuffle": False,
 }
-
-
-def training_set(task, n=150, dtype=np.float64, seed=0):
-    table = read_table(samples.columns(task, n, seed), "y", ReadOptions(categorical=["town"]))
-    truth = Truth(table.targets, np.random.default_rng(seed).uniform(0.5, 1.5, n))
-    head = HEADS[table.schema.task].settle(table.schema.labels, Aims(), truth)
-    raw = RawRows(table.features)
-    encoder = Encoder.fit(table.schema, table.features, np.arange(n), Encoding(), head.fit_scale(truth, raw))
-    rows = head.encode(encoder.encode(table.features, dtype=dtype), truth, encoder.target, raw)
-    return TrainingSet(encoder, rows, head.n_outputs, head.classifies)
-
-
-def fit(data, params, network=None, validation=None, seed=0, **options):
-    rng = np.random.default_rng(seed)
-    network = network or data.initialise(params, rng)
-    return train(network, params, data.rows, validation or data.rows.emptied(), rng, **options)
 
 
 def gradient(data, network, **params):
