@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from bpsearch.model.errors import InputError
@@ -15,9 +16,9 @@ from bpsearch.model.heads.amounts import refuse_misfits
 from bpsearch.model.inputs.features import Features
 from bpsearch.model.model import Model
 from bpsearch.model.prediction import predict
-from bpsearch.model.scoring.intervals import Assessment, assess, why_undefined
+from bpsearch.model.scoring.intervals import Assessment, assess, stretches, why_undefined
 from bpsearch.search.settings.messages import complaint
-from bpsearch.storage.tables import ReadOptions, Source, read_batches, read_like, source_rows
+from bpsearch.storage.tables import ReadOptions, Source, Table, read_batches, read_like, source_rows
 from bpsearch.storage.tables.options import FORM_KEYS
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ _PURPOSES = {
     "weight": "Each row counts by its {!r}.",
     "group": "For the interval, rows that share their {!r} are not taken as independent.",
 }
+_ORDERED = "For the interval, rows that are close in time are not taken as independent."
 
 
 def reading_options(stated: Mapping[str, Any], spell: Callable[[str], str] = str) -> ReadOptions:
@@ -80,22 +82,36 @@ class Evaluation(NamedTuple):
 
 
 def evaluate(model: Model, source: Source, options: ReadOptions, weight: str | None = None) -> Evaluation:
-    """By the study's metric, and its weight and group columns if the table has them. `weight` names another."""
+    """By the study's metric, and as the study weighed, grouped and ordered its rows. `weight` names another column."""
     columns = {purpose: name for purpose in _PURPOSES if (name := model.origin.get(purpose))}
     stated = {"weight": weight} if weight else {}
     table = read_like(source, model.schema, options, stated, if_present=columns)
     refuse_misfits(model.head.metric, model.schema, table.targets, table.place)
     truth = Truth(table.targets, table.extra.get("weight", np.ones(len(table)))).per(table.features.exposure)
     outcome = model.head.outcome(model.outputs(table.features), truth)
-    assessment = assess(model.head.definition, outcome, table.extra.get("group"))
+    times = _times(model, table)
+    clusters = table.extra.get("group") if times is None else stretches(times)
+    assessment = assess(model.head.definition, outcome, clusters)
 
     surprises = describe_surprises(model.surprises(table.features))
     notes = table.notes + surprises
     notes += [_PURPOSES[key].format(name) for key, name in (columns | stated).items() if key in table.extra]
+    notes += [] if times is None else [_ORDERED]
     if cause := why_undefined(model.head.definition, outcome):
         notes.append(f"These rows give no {model.head.metric}, as {cause}.")
-    targets = model.head.assess_each(outcome, table.extra.get("group"))
+    targets = model.head.assess_each(outcome, clusters)
     return Evaluation(assessment, notes, table.omissions + surprises, targets)
+
+
+def _times(model: Model, table: Table) -> NDArray[Any] | None:
+    """None unless the study's split was ordered, and there are no groups. Without times, the rows' order serves."""
+    from bpsearch.search.data.pitfalls.time_order import times_in
+
+    column = model.origin.get("order")
+    if "group" in table.extra or not (column or model.origin.get("split") == "ordered"):
+        return None
+    times = times_in(table, column) if column else None
+    return table.rows if times is None else times
 
 
 def audited_rows(settings: Settings, study: Study, pick: str | None) -> Iterator[Columns]:

@@ -15,6 +15,7 @@ from bpsearch.model.scoring.metrics import Metric, Outcome
 _RESAMPLES = 200
 _MAX_CELLS = 10_000
 _MIN_CLUSTERS = 100
+_STRETCHES = 25
 _Z = 1.959964
 _COMPARING = metrics.balanced_accuracy, metrics.f1, metrics.roc_auc, metrics.average_precision, metrics.r2
 
@@ -41,6 +42,12 @@ def assess(metric: Metric, outcome: Outcome, clusters: NDArray[Any] | None = Non
         figures["low"], figures["high"] = _interval(metric, outcome, figures["score"], clusters)
     extras = {} if outcome.positive is None else two_class_figures(outcome)
     return Assessment(rows=len(outcome.actual), reason=reason, **_defined(figures), **extras)
+
+
+def stretches(times: NDArray[Any]) -> NDArray[Any]:
+    """Clusters of rows that are close in time, whose errors go together."""
+    ranks = np.argsort(np.argsort(times, kind="stable"))
+    return ranks * _STRETCHES // len(ranks)
 
 
 def why_undefined(metric: Metric, outcome: Outcome) -> str | None:

@@ -10,6 +10,7 @@ from bpsearch.model.arrays import Doubles, Indices
 from bpsearch.model.heads.amounts import AMOUNT_METRICS
 from bpsearch.model.inputs.features import Features
 from bpsearch.model.phrases import counted
+from bpsearch.model.scoring.intervals import stretches
 from bpsearch.model.study.problem import Division
 from bpsearch.search.data.columns import with_group
 from bpsearch.search.data.dividing import choose_splitter, explain_group, explain_order, infer_division, timeline
@@ -21,8 +22,6 @@ from bpsearch.search.data.splits import RandomSplitter, hold_out
 from bpsearch.search.data.validation import Fold
 from bpsearch.search.settings.keys import DataSettings, Settings
 from bpsearch.storage.tables import Table, read_like, read_table
-
-_TIME_BLOCKS = 25
 
 
 class Dataset:
@@ -107,8 +106,7 @@ class Dataset:
             return test.table.extra["group"][test.rows]
         if self.is_ordered:
             times = self.times_of(test)
-            ranks = np.argsort(np.argsort(test.rows if times is None else times, kind="stable"))
-            return ranks * _TIME_BLOCKS // len(ranks)
+            return stretches(test.rows if times is None else times)
         return self._copies[test.rows] if self._copies is not None and test.table is self.table else None
 
     def _omit(self, note: str) -> None:

@@ -208,7 +208,8 @@ class Study:
         if pick and trial is not None:
             raise InputError("Give a pick or a trial, not both.")
         origin = {"study": self.name, "created": self.created, "bpsearch": self.versions["bpsearch"]}
-        origin |= {"weight": self.settings["data"]["weight"], "group": self.problem.division.group}
+        data, division = self.settings["data"], self.problem.division
+        origin |= {"weight": data["weight"], "group": division.group, "order": division.order, "split": data["split"]}
         with self._reading() as connection:
             models = StoredModels(connection, self._row["study_id"], self.problem, origin)
             if trial is not None:

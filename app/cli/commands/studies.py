@@ -4,7 +4,7 @@ import os
 import shlex
 import sys
 from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -48,7 +48,7 @@ def init(
     if output.suffix != ".toml":
         raise InputError(f"A study file's name ends in .toml, but got {output}.")
     problem = Preparation(load_settings({"data": {"train": table, "target": targets} | reading})).problem
-    train = _as_seen_from(output.resolve().parent, table)
+    train = as_seen_from(output.resolve().parent, table, table.resolve())
     by_position = not problem.table.named and all(target.lstrip("-").isdigit() for target in targets)
     written = [*map(int, targets)] if by_position else problem.table.targets
     text = study_template(train.as_posix(), written if len(written) > 1 else written[0], problem, reading)
@@ -58,12 +58,11 @@ def init(
     print_line(f"Wrote {output}. Next: bpsearch run {shlex.quote(str(output))}")
 
 
-def _as_seen_from(folder: Path, table: Path) -> Path:
+def as_seen_from(folder: PurePath, typed: PurePath, found: PurePath) -> PurePath:
     """A relative path, unless the table was named by a full one outside the folder, or is on another drive."""
-    if table.is_absolute() and not table.is_relative_to(folder):
-        return table
-    found = table.resolve()
-    return Path(os.path.relpath(found, folder)) if found.drive == folder.drive else found
+    if typed.is_absolute() and not typed.is_relative_to(folder):
+        return typed
+    return PurePath(os.path.relpath(found, folder)) if found.drive == folder.drive else found
 
 
 def check(study: StudyFile, json: Json = False) -> None:

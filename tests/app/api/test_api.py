@@ -220,6 +220,17 @@ def test_evaluate_repeats_the_test_score_with_the_studys_weights_and_groups(tmp_
     assert found["score"] != plain["score"] == pytest.approx(np.sqrt(np.mean(errors**2)))
 
 
+@pytest.mark.parametrize("keys", [{}, {"order_by": "day", "ignore": ["day"]}, {"split": "ordered", "ignore": ["day"]}])
+def test_evaluate_repeats_the_interval_of_an_ordered_test_file(tmp_path, keys):
+    frame = pd.DataFrame(samples.columns("regression", n=400)).assign(day=pd.date_range("2020-01-01", periods=400))
+    later = frame[200:].sample(frac=1, random_state=0)
+    data = {"train": frame[:200], "test": later, "target": "y"} | keys
+    study = bpsearch.run(settings(tmp_path, None, trials=1) | {"data": data})
+    found, stored = bpsearch.load(study).evaluate(later), study.picks()["best"]
+    assert [found["low"], found["high"]] == pytest.approx([stored["test_low"], stored["test_high"]])
+    assert "close in time" in " ".join(found["notes"])
+
+
 def test_rows_and_columns_that_are_left_out_are_warnings(tmp_path):
     table = samples.columns() | {"n": list(range(240))}
     table["y"][7] = None

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from functools import partial
+from pathlib import PureWindowsPath
 
 import numpy as np
 import processes
@@ -13,6 +14,7 @@ import pytest
 from samples import columns, run, write_csv, write_study
 
 from bpsearch.cli import main
+from bpsearch.cli.commands.studies import as_seen_from
 from bpsearch.cli.details import print_summary
 from bpsearch.wording import cell, cells_like
 
@@ -150,7 +152,7 @@ def test_predictions_replace_only_predictions(command, tmp_path):
     assert printed == (tmp_path / "out.csv").read_text()
 
 
-@pytest.mark.parametrize("header", ["id,remark,prediction", "id", "prediction,probability_cat"])
+@pytest.mark.parametrize("header", ["id,remark,prediction", "id,prediction", "id", "prediction,probability_cat"])
 def test_predictions_never_take_the_place_of_other_columns(command, tmp_path, header):
     (tmp_path / "mine.csv").write_text(text := f"{header}\n1\n")
     for arguments in "predict m.safetensors table.csv --keep id", "audit study.toml":
@@ -248,6 +250,20 @@ def test_the_summary_gives_each_pick_beside_the_baselines(finished, capsys):
     assert lines["linear"].split()[5:8] == "{trial}) {n_parameters} {score_mean:.4f}".format(**top_linear).split()
     assert text.split()[0] == "Study"
     assert "optimistic" in text and "for 007 on the test rows: precision" in text and "bpsearch export" in text
+
+
+@pytest.mark.parametrize(
+    ("typed", "found", "written"),
+    [("t.csv", r"C:\data\t.csv", "C:/data/t.csv"), ("t.csv", r"\\host\share\t.csv", "//host/share/t.csv")],
+)
+def test_init_gives_the_full_path_of_a_table_on_another_drive(typed, found, written):
+    assert as_seen_from(*map(PureWindowsPath, (r"D:\studies", typed, found))).as_posix() == written
+
+
+def test_init_names_the_table_as_seen_from_the_study_file(command, tmp_path):
+    (tmp_path / "studies").mkdir()
+    command("init", "table.csv", "--target", "y", "-o", "studies/new.toml")
+    assert 'train = "../table.csv"' in (tmp_path / "studies" / "new.toml").read_text()
 
 
 def test_init_writes_a_study_that_check_reads(command):
