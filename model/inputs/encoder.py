@@ -2,13 +2,13 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from bpsearch.model.arrays import Indices, Rows
-from bpsearch.model.inputs.derived.crosses import Cross, CrossLookup
+from bpsearch.model.inputs.derived.crosses import Cross
 from bpsearch.model.inputs.derived.pairs import Pair, PairTable
 from bpsearch.model.inputs.features import Features
 from bpsearch.model.inputs.levels import Levels, fit_levels
@@ -18,6 +18,9 @@ from bpsearch.model.inputs.words import Vocabulary
 from bpsearch.model.network.architecture import Bag
 from bpsearch.model.network.hyperparameters import Derived, Encoding, Scaling
 from bpsearch.model.record import Record
+
+if TYPE_CHECKING:
+    from bpsearch.model.inputs.derived.cross_lookup import CrossLookup
 
 DAY = 86_400.0
 PERIODS = (DAY, 7 * DAY, 365.2425 * DAY)
@@ -131,6 +134,7 @@ class Encoder(Record):
             and len(self.categories) == len(schema.coded)
             and all(0 <= column < len(self.numbers) for column in numbers_read)
             and all(factor.edges or factor.size == sizes.get(factor.column) for factor in factors)
+            and len({len(cross.inputs) for cross in self.crosses}) <= 1
             and all(words.column < len(self.categories) for words in self.texts)
             and all(period > 0 for _, period in self.cycles)
         )
@@ -157,8 +161,7 @@ class Encoder(Record):
             if self.pairs:
                 encode_pairs(raw, *self._pair_table, len(self.numbers) + len(self._extras), numbers[part])
             if self.crosses:
-                inputs = self._cross_lookup.encode(raw, codes[part])
-                numbers[part, -inputs.shape[1] :] = inputs
+                self._cross_lookup.encode(raw, codes[part], numbers[part])
 
         if numbers.size < _THREADED:
             for start in range(0, n, step):
@@ -188,7 +191,9 @@ class Encoder(Record):
         return PairTable.of(self.pairs)
 
     @cached_property
-    def _cross_lookup(self) -> CrossLookup:
+    def _cross_lookup(self) -> "CrossLookup":
+        from bpsearch.model.inputs.derived.cross_lookup import CrossLookup  # Numba is slow to import.
+
         return CrossLookup(self.crosses)
 
     @cached_property

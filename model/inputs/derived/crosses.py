@@ -71,24 +71,3 @@ class Cross(Record):
     def name(self, numbers: Sequence[str], categories: Sequence[str]) -> str:
         names = [(numbers if factor.edges else categories)[factor.column] for factor in self.factors]
         return f"mean by {' & '.join(names)}"
-
-    def table(self) -> Doubles:
-        """(cells + 1, inputs). The last row is for any other cell."""
-        return np.pad(np.array(self.inputs).T, ((0, 1), (0, 0)))
-
-
-class CrossLookup:
-    """Crosses as arrays, for encoding."""
-
-    def __init__(self, crosses: Sequence[Cross]) -> None:
-        self._factors = {factor for cross in crosses for factor in cross.factors}
-        self._crosses = [(cross.factors, np.array(cross.cells), cross.table()) for cross in crosses]
-
-    def encode(self, raw: Doubles, codes: NDArray[np.int32]) -> Doubles:
-        levels = {factor: factor.levels(raw, codes) for factor in self._factors}
-        parts = []
-        for factors, known, table in self._crosses:
-            cells = cell_numbers(factors, levels)
-            places = np.minimum(known.searchsorted(cells), len(known) - 1)
-            parts.append(table[np.where(known[places] == cells, places, -1)])
-        return np.concatenate(parts, axis=1)

@@ -5,8 +5,9 @@ import numpy as np
 from bpsearch.model.arrays import Doubles, Floats, Rows
 from bpsearch.model.inputs.derived.binning import pair_gains, quantile_bins
 from bpsearch.model.inputs.derived.cell_means import deal, fit_cross
+from bpsearch.model.inputs.derived.cross_lookup import CrossLookup
 from bpsearch.model.inputs.derived.cross_search import choose_crosses
-from bpsearch.model.inputs.derived.crosses import Cross, cell_numbers
+from bpsearch.model.inputs.derived.crosses import Cross, Factor, cell_numbers
 from bpsearch.model.inputs.derived.pair_search import choose_pairs
 from bpsearch.model.inputs.derived.pairs import Pair, PairTable
 from bpsearch.model.inputs.derived.sample import Sample, target_columns
@@ -63,3 +64,5 @@ def load_derived_kernels() -> None:
     quantile_bins(one[0])
     pair_gains(one, np.zeros((1, 3), np.intp), one.astype(np.float32))
     encode_pairs(one, *table, 0, one.astype(np.float32))
+    cross = Cross(factors=(Factor(column=0, size=2),), cells=(0,), inputs=((0,),))
+    CrossLookup([cross]).encode(one, one.astype(np.int32), one.astype(np.float32))

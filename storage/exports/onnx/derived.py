@@ -27,7 +27,7 @@ def encode_cross(g: Graph, raw: Value | None, codes: Value | None, cross: Cross)
         cells = g("Add", g("Mul", cells, factor.size), _levels(g, raw, codes, factor))
     n = len(cross.cells)
     places = g("LabelEncoder", cells, keys_int64s=cross.cells, values_int64s=range(n), default_int64=n)
-    return g("Gather", cross.table(), places)
+    return g("Gather", np.pad(np.transpose(cross.inputs), ((0, 1), (0, 0))), places)
 
 
 def _levels(g: Graph, raw: Value | None, codes: Value | None, factor: Factor) -> Value:
