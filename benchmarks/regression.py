@@ -4,7 +4,7 @@
     python benchmarks/regression.py several TABLE --targets Y1 Y2
     python benchmarks/regression.py intervals FOLDER
 
-FOLDER holds TabArena tables, as for arena.py. Each study has one worker, and `--seconds` of time.
+FOLDER holds TabArena tables, as for arena.py. Each study has one worker, and 12 trials unless `--trials` comes first.
 """
 
 import argparse
@@ -26,10 +26,10 @@ PICKS = "best", "ensemble"
 QUIET = {"verbose": -1, "n_jobs": 1}
 
 
-def fit_picks(train, seconds, **data):
+def fit_picks(train, trials, **data):
     with tempfile.TemporaryDirectory() as scratch:
         data |= {"train": train, "task": "regression", "test": 0}
-        search = {"time": seconds, "workers": 1}
+        search = {"trials": trials, "workers": 1}
         study = bpsearch.run({"database": Path(scratch, "results.db"), "data": data, "search": search})
         return {pick: bpsearch.load(study, pick) for pick in PICKS}
 
@@ -59,7 +59,7 @@ def counts(options):
         "a constant": np.full(len(test), np.average(rates, weights=exposure)),
         "LightGBM": lightgbm_rates(x, rates, exposure, x_test),
     }
-    for pick, model in fit_picks(train, options.seconds, target=options.target, exposure=options.exposure).items():
+    for pick, model in fit_picks(train, options.trials, target=options.target, exposure=options.exposure).items():
         predicted[pick] = model.predict(test) / test_exposure
     for name, own in predicted.items():
         deviance = mean_poisson_deviance(test_rates, own, sample_weight=test_exposure)
@@ -71,10 +71,10 @@ def several(options):
     table, targets, rows = pd.read_csv(options.table), options.targets, []
     for kept, held in KFold(3, shuffle=True, random_state=0).split(table):
         train, test = table.iloc[kept], table.iloc[held]
-        together = fit_picks(train, options.seconds, target=targets)
+        together = fit_picks(train, options.trials, target=targets)
         for k, target in enumerate(targets):
             others = [name for name in targets if name != target]
-            alone = fit_picks(train, options.seconds, target=target, ignore=others)
+            alone = fit_picks(train, options.trials, target=target, ignore=others)
             for pick in PICKS:
                 predicted = {"together": together[pick].predict(test)[:, k], "alone": alone[pick].predict(test)}
                 errors = {way: root_mean_squared_error(test[target], own) for way, own in predicted.items()}
@@ -96,7 +96,7 @@ def intervals(options):
         is_test = table.pop("fold") == 0
         train, test = table[~is_test], table[is_test]
         ends = {"MAPIE": mapie_ends(train, test)}
-        for pick, model in fit_picks(train, options.seconds, target="target").items():
+        for pick, model in fit_picks(train, options.trials, target="target").items():
             ends[pick] = model.predict_interval(test, LEVEL)
         rows[name] = {"rows": len(test)}
         for method, (low, high) in ends.items():
@@ -107,7 +107,7 @@ def intervals(options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--seconds", type=float, default=30)
+    parser.add_argument("--trials", type=int, default=12)
     commands = parser.add_subparsers(required=True)
     parsers = {measure: commands.add_parser(measure.__name__) for measure in (counts, several, intervals)}
     for measure, own in parsers.items():

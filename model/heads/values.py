@@ -16,8 +16,8 @@ from bpsearch.model.scoring.metrics import METRICS, Metric, Outcome, deviances, 
 
 Support = Literal["any", "nonnegative", "positive"]
 
-SKEWED = 1.0
-"""From this skewness, amounts are also tried with a log link."""
+SKEWED, VERY_SKEWED = 1.0, 3.0
+"""From the first skewness, amounts are also tried with a log link. From the second, that comes first."""
 _SUITED: dict[Support, tuple[Loss, ...]] = {"any": (), "nonnegative": ("poisson", "tweedie"), "positive": DEVIANCES}
 
 
@@ -51,8 +51,8 @@ class Values(BaseHead):
         if metric in ("rmse", "r2") and support != "any":
             if aims.has_exposure:
                 losses = ("poisson",)
-            elif _skewness(values) > SKEWED:
-                losses = ("squared", "tweedie")
+            elif (skewness := _skewness(values)) > SKEWED:
+                losses = ("tweedie", "squared") if skewness > VERY_SKEWED else ("squared", "tweedie")
         return cls(
             metric=metric,
             clip=aims.clip is not False,

@@ -76,7 +76,8 @@ def modern(n_rows: int, head: Head) -> Recipe:
         "averaging": Range(0.02, 0.2, log=True),
         "epochs": Range(8, 1024, log=True),
     }
-    standard |= head.model_dump(include={"power"})
+    if head.task == "regression":
+        standard["power"] = head.power
     if head.classifies:
         searched["label_smoothing"] = Range(0.0, 0.1)
     brief = min(150_000 // n_rows, 64)

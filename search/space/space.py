@@ -34,7 +34,8 @@ class Space:
             del self.dimensions["hidden_layers"], self.dimensions["units"]
         for loss in self.dimensions["loss"].grid():
             if loss not in head.losses:
-                raise InputError(f"space.loss: {loss!r} does not suit {head.task}.", "space.loss")
+                message = f"space.loss: {loss!r} does not suit {head.task} here. Use one of {', '.join(head.losses)}."
+                raise InputError(message, "space.loss")
 
         # Every layer's width is drawn, built or not: TPE relates settings to one another only if all are always there.
         self._axes = {name: dimension for name, dimension in self.dimensions.items() if name != "units"}
