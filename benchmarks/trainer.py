@@ -1,12 +1,13 @@
-"""Times the trainer beside scikit-learn, PyTorch and JAX, on one core, and beside a large matrix product.
+"""Times the trainer beside scikit-learn, PyTorch and JAX, on one core, each in its faster precision.
 
-    python benchmarks/trainer.py [--pendigits pendigits_training.txt]
+    python benchmarks/trainer.py [--pendigits pendigits_training.txt] [--avx2]
 
 Needs the `benchmark` dependency group.
 """
 
 import argparse
 import os
+import sys
 import time
 from dataclasses import replace
 from functools import partial
@@ -18,6 +19,10 @@ from statistics import geometric_mean, median
 os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 os.environ.pop("OPENBLAS_CORETYPE", None)
 os.environ.pop("OPENBLAS_L2_SIZE", None)
+if AVX2_ALONE := "--avx2" in sys.argv:
+    os.environ["NUMBA_CPU_NAME"] = "haswell"
+    os.environ["NUMBA_CPU_FEATURES"] = "+sse2,+avx,+avx2,+fma,+bmi,+bmi2"
+    os.environ["XLA_FLAGS"] = "--xla_cpu_max_isa=AVX2"
 # ruff: noqa: E402
 
 import numpy as np
@@ -34,7 +39,7 @@ GRID = [
     Work((54, 128, 128, 7), batch=128, rows=8192, epochs=2),
     Work((100, 256, 256, 256, 2), batch=256, rows=8192, epochs=1),
 ]
-SIDE = 1024
+PRECISIONS = "float32", "bfloat16"
 
 
 def timed(run):
@@ -54,32 +59,33 @@ def name(work):
     return "-".join(map(str, work.sizes))
 
 
+def in_each_precision(peer, make, work):
+    return {(peer, precision): make(replace(work, precision=precision)) for precision in PRECISIONS}
+
+
+def fastest(times, peer):
+    return min(times[peer, precision] for precision in PRECISIONS)
+
+
 def grid(repeats):
-    matrix = np.random.default_rng(0).normal(size=(SIDE, SIDE)).astype(np.float32)
-    out = np.empty_like(matrix)
-    print(
-        "| Layer sizes | Batch | bpsearch, ms | JAX warm | JAX cold | PyTorch | scikit-learn | GFLOP/s | Of the limit |"
-    )
+    print("| Layer sizes | Batch | ms | GFLOP/s | Own float32 | JAX | JAX cold | PyTorch | scikit-learn |")
     ratios = []
     for work in GRID:
-        makers = {
-            "ours": peers.with_bpsearch,
-            "jax": peers.with_jax,
-            "torch": peers.with_torch,
-            "sklearn": peers.with_sklearn,
-        }
-        runs = {peer: make(work) for peer, make in makers.items()}
-        times, first = race(runs | {"limit": lambda: [np.matmul(matrix, matrix, out=out) for _ in range(8)]}, repeats)
-        ours, limit = times["ours"], 8 * 2 * SIDE**3 / times["limit"]
-        ratios.append([times["jax"] / ours, first["jax"][0] / ours, times["torch"] / ours, times["sklearn"] / ours])
+        runs = {"sklearn": peers.with_sklearn(work)}
+        for peer, make in {"ours": peers.with_bpsearch, "jax": peers.with_jax, "torch": peers.with_torch}.items():
+            runs |= in_each_precision(peer, make, work)
+        times, first = race(runs, repeats)
+        ours, cold = times["ours", "bfloat16"], fastest({key: first[key][0] for key in runs}, "jax")
+        others = times["ours", "float32"], fastest(times, "jax"), cold, fastest(times, "torch"), times["sklearn"]
+        ratios.append([other / ours for other in others])
         cells = " | ".join(f"{ratio:.2f}x" for ratio in ratios[-1])
-        rate = f"{work.flops / ours / 1e9:.0f} | {work.flops / ours / limit:.0%} of {limit / 1e9:.0f}"
-        losses = [first[peer][1] for peer in makers]
-        print(f"| {name(work)} | {work.batch} | {ours * 1e3:.1f} | {cells} | {rate} | losses {np.round(losses, 2)}")
+        rounding = [peer for peer in ("jax", "torch") if times[peer, "bfloat16"] < times[peer, "float32"]]
+        own = f"{ours * 1e3:.1f} | {work.flops / ours / 1e9:.0f}"
+        print(f"| {name(work)} | {work.batch} | {own} | {cells} | faster in bfloat16: {rounding}")
+        losses = [loss for _, loss in first.values()]
         assert max(losses) < 1.5 * min(losses), "the peers did not do comparable work"
-    print(
-        "| Geometric mean | | |", " | ".join(f"{geometric_mean(column):.2f}x" for column in zip(*ratios, strict=True))
-    )
+    means = " | ".join(f"{geometric_mean(column):.2f}x" for column in zip(*ratios, strict=True))
+    print(f"| Geometric mean | | | | {means} |")
 
 
 def random_works(count):
@@ -93,16 +99,16 @@ def random_works(count):
         yield Work(sizes, batch, batch * int(np.clip(1e8 / cost, 16, 2000)), 1, activation, optimiser)
 
 
-def random_shapes(repeats):
-    print("\n| Layer sizes | Batch | Activation | Optimiser | JAX warm | tanh / ReLU | sigmoid / ReLU |")
-    for work in random_works(20):
-        runs = {
-            a: peers.with_bpsearch(replace(work, activation=a)) for a in {"relu", "tanh", "sigmoid", work.activation}
-        }
-        times, _ = race(runs | {"jax": peers.with_jax(work)}, repeats)
-        ratios = times["jax"] / times[work.activation], times["tanh"] / times["relu"], times["sigmoid"] / times["relu"]
-        cells = " | ".join(f"{ratio:.2f}x" for ratio in ratios)
-        print(f"| {name(work)} | {work.batch} | {work.activation} | {work.optimiser} | {cells} |")
+def beside_jax(works, repeats):
+    print("\n| Layer sizes | Batch | Activation | Optimiser | ms | JAX |")
+    ratios = []
+    for work in works:
+        ours = peers.with_bpsearch(replace(work, precision="bfloat16"))
+        times, _ = race({"ours": ours} | in_each_precision("jax", peers.with_jax, work), repeats)
+        ratios.append(fastest(times, "jax") / times["ours"])
+        timing = f"{times['ours'] * 1e3:.1f} | {ratios[-1]:.2f}x"
+        print(f"| {name(work)} | {work.batch} | {work.activation} | {work.optimiser} | {timing} |")
+    print(f"From {min(ratios):.2f}x to {max(ratios):.2f}x, with a geometric mean of {geometric_mean(ratios):.2f}x")
 
 
 def textbook(path, repeats):
@@ -121,9 +127,13 @@ def textbook(path, repeats):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pendigits", type=Path, help="UCI pendigits, as whitespace-separated text")
+    parser.add_argument("--avx2", action="store_true", help="hold bpsearch and JAX to AVX2, and time those two")
     parser.add_argument("--repeats", type=int, default=5)
     arguments = parser.parse_args()
-    grid(arguments.repeats)
-    random_shapes(arguments.repeats)
+    if AVX2_ALONE:
+        beside_jax(GRID, arguments.repeats)
+    else:
+        grid(arguments.repeats)
+        beside_jax(random_works(20), arguments.repeats)
     if arguments.pendigits:
         textbook(arguments.pendigits, arguments.repeats)

@@ -36,6 +36,8 @@ class Work:
     epochs: int
     activation: str = "relu"
     optimiser: str = "adamw"
+    precision: str = "float32"
+    """Of the passes. Weights, losses and optimisers stay in float32."""
 
     @cached_property
     def data(self):
@@ -88,6 +90,7 @@ def with_bpsearch(work):
         optimiser=work.optimiser,
         learning_rate=RATE,
         schedule="constant",
+        precision=work.precision,
         batch_size=work.batch,
         epochs=work.epochs,
     )
@@ -118,10 +121,11 @@ def with_torch(work):
             order, total = torch.randperm(work.rows), 0
             for h, target in zip(x[order].split(work.batch), y[order].split(work.batch), strict=True):
                 h = h.expand(NETWORKS, -1, -1)
-                for w, b in layers[:-1]:
-                    h = torch.baddbmm(b, h, w).relu_()
-                logits = torch.baddbmm(layers[-1][1], h, layers[-1][0]).flatten(0, 1)
-                loss = torch.nn.functional.cross_entropy(logits, target.repeat(NETWORKS))
+                with torch.autocast("cpu", enabled=work.precision == "bfloat16"):
+                    for w, b in layers[:-1]:
+                        h = torch.baddbmm(b, h, w).relu_()
+                    logits = torch.baddbmm(layers[-1][1], h, layers[-1][0]).flatten(0, 1)
+                loss = torch.nn.functional.cross_entropy(logits.float(), target.repeat(NETWORKS))
                 optimiser.zero_grad()
                 loss.backward()
                 optimiser.step()
@@ -139,9 +143,10 @@ def with_jax(work):
     (x, y), initial = map(jnp.asarray, work.data), jax.tree.map(jnp.asarray, work.stacked_weights())
 
     def loss(layers, h, target):
+        layers, h = jax.tree.map(lambda array: array.astype(work.precision), (layers, h))
         for w, b in layers[:-1]:
             h = activation(h @ w + b)
-        z = h @ layers[-1][0] + layers[-1][1]
+        z = (h @ layers[-1][0] + layers[-1][1]).astype("float32")
         if work.sizes[-1] == 1:
             return jnp.mean((z[:, 0] - target) ** 2) / 2
         return -jnp.mean(jnp.sum(jax.nn.log_softmax(z) * jax.nn.one_hot(target, z.shape[1]), axis=1))
