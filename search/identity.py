@@ -17,8 +17,8 @@ from bpsearch.search.space.space import Space
 _CHANGES_SHOWN = 12
 
 
-def identify(settings: Settings, dataset: Dataset, problem: Problem, space: Space) -> dict[str, Any]:
-    """By study key, with inferred values filled in. Paths, the budget and the workers are no part of it."""
+def identify(settings: Settings, dataset: Dataset, problem: Problem) -> dict[str, Any]:
+    """By study key, with inferred values filled in. Paths, the budget, the workers and the space are no part of it."""
     data, search, schema = settings.data, settings.search, problem.table
     positive = problem.head.positive
     n_wild = sum(map(len, problem.division.wild_rows.values()))
@@ -44,7 +44,6 @@ def identify(settings: Settings, dataset: Dataset, problem: Problem, space: Spac
         "search.threshold": search.threshold,
         "search.clip": search.clip if schema.task == "regression" else True,
         **({"search.power": search.power} if search.power else {}),
-        **{f"space.{name}": values for name, values in space.describe().items()},
     }
     return dict(json.loads(json.dumps(identity)))
 
@@ -60,8 +59,9 @@ def check_same(name: str, stored: Mapping[str, Any], current: Mapping[str, Any])
         changes = "".join(lines[:_CHANGES_SHOWN]) + (f"\n  and {more:,} more" if more > 0 else "")
         raise InputError(
             f"Study {name!r} has changed since it began, so new scores could not be compared with the stored ones:"
-            f"{changes}\nGive the study a new name to keep both, or run with --restart (in Python, restart=True) "
-            "to discard the stored trials.",
+            f"{changes}\nTo start from its best networks, use: bpsearch retrain STUDY TABLE --name NAME\n"
+            "Or give the study a new name to keep both, or run with --restart (in Python, restart=True) to discard the "
+            "stored trials.",
             "name",
         )
 

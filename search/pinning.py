@@ -1,6 +1,9 @@
 """Holds a stored study to the defaults that it began with, which a later version may no longer choose."""
 
+from typing import Any
+
 from bpsearch.model.inputs.schema import INPUT_ROLES
+from bpsearch.model.network.hyperparameters import Hyperparameters
 from bpsearch.model.study.problem import Division
 from bpsearch.search.settings.keys import Settings
 from bpsearch.storage.database.results import Study
@@ -40,6 +43,16 @@ def pinned_division(settings: Settings, study: Study) -> Division | None:
     now = settings.data.model_dump(include=_DIVISION_KEYS, exclude_defaults=True)
     is_unchanged = all(now.get(key) == study.stated.get(f"data.{key}") for key in _DIVISION_KEYS)
     return study.problem.division if is_unchanged else None
+
+
+def pinned_standard(settings: Settings, study: Study) -> dict[str, Any]:
+    """A grid's values for the settings that it does not list, without which each of its points would be a new one."""
+    if settings.search.sampler != "grid":
+        return {}
+    # A setting that the study did not know was in effect at the trainer's default.
+    then = Hyperparameters().model_dump(exclude={"units"}) | study.settings["space"]
+    is_fixed = {name: not isinstance(values, list | dict) for name, values in then.items()}
+    return {name: value for name, value in then.items() if is_fixed[name] and f"space.{name}" not in study.stated}
 
 
 def _roles(settings: Settings, study: Study) -> dict[str, tuple[str, ...]]:

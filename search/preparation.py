@@ -7,7 +7,7 @@ from bpsearch.model.errors import InputError
 from bpsearch.search.data.dataset import Dataset
 from bpsearch.search.data.problem import settle_problem
 from bpsearch.search.identity import identify
-from bpsearch.search.pinning import pinned, pinned_division
+from bpsearch.search.pinning import pinned, pinned_division, pinned_standard
 from bpsearch.search.settings.keys import Settings
 from bpsearch.search.space.space import Space
 from bpsearch.storage.database.results import Results, Study
@@ -22,10 +22,11 @@ class Preparation:
         self.workers = settings.search.workers or usable_cores()
         self.dataset = Dataset(self.settings, pinned_division(settings, stored) if stored else None)
         self.problem = settle_problem(self.settings, self.dataset)
-        self.space = Space(self.settings, self.problem.head, self.problem.sizes["train"])
-        self.identity: dict[str, Any] = identify(self.settings, self.dataset, self.problem, self.space)
+        self.identity: dict[str, Any] = identify(self.settings, self.dataset, self.problem)
         if stored and stored.identity == self.identity:
             self.problem = stored.problem  # With the head that scored its trials, and the notes that explain it.
+        standard = pinned_standard(settings, stored) if stored else {}
+        self.space = Space(self.settings, self.problem.head, self.problem.sizes["train"], standard)
 
 
 def prepare(settings: Settings, stored: Study | None) -> Preparation:
@@ -40,6 +41,6 @@ def stored_study(settings: Settings) -> Study | None:
     """The study that these settings would go on with. One that has no complete trial has nothing to keep."""
     with suppress(InputError), Results(settings.database) as results:
         study = results.study(settings.name)
-        if study.picks():
+        if study.leaderboard(state="complete"):
             return study
     return None

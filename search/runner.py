@@ -23,7 +23,7 @@ from bpsearch.search.running.executors import Executor, Threads
 from bpsearch.search.running.interrupts import deferred_interrupts, stop_after
 from bpsearch.search.running.job import JobRunner, load_kernels
 from bpsearch.search.running.ledger import Ledger
-from bpsearch.search.running.loop import search
+from bpsearch.search.running.loop import search, train_again
 from bpsearch.search.running.observer import Observer
 from bpsearch.search.settings.edits import stated_keys
 from bpsearch.search.settings.keys import Settings
@@ -63,10 +63,9 @@ def run_study(settings: Settings, observer: Observer, *, restart: bool = False, 
         stack.callback(_checkpoint, database, observer)
         mirror = stack.enter_context(closing(Mirror(database, settings.name, observer.note)))
         writer = _start_or_resume(study, database, mirror, observer, restart)
-        writer.record_stated(stated_keys(settings))
         run = _Run(study, writer, jobs, observer, reading_seconds)
         convert = partial(for_dashboard, study.space)
-        mirror.mend("maximize" if head.sign < 0 else "minimize", run.ledger.trials, convert)
+        mirror.mend("maximize" if head.sign < 0 else "minimize", run.ledger.trials, convert, run.described["space"])
         with deferred_interrupts() as stop:
             run.search_and_finish(executor, partial(mirror.add, convert=convert), stop)
 
@@ -90,7 +89,9 @@ def _start_or_resume(
 ) -> StudyWriter:
     name, versions = study.settings.name, library_versions()
     stored = find_study(database, name)
-    if stored and not restart and (stored["has_complete_trial"] or stored["identity"] == study.identity):
+    described = describe_settings(study.stated, study.space)
+    is_unchanged = stored and (stored["identity"], stored["settings"]["space"]) == (study.identity, described["space"])
+    if stored and not restart and (stored["has_complete_trial"] or is_unchanged):
         check_same(name, stored["identity"], study.identity)
         if changed := [f"{key} {was}" for key, was in stored["versions"].items() if versions.get(key) != was]:
             observer.note(f"The study began on {', '.join(changed)}. Further trials may differ from an unbroken run's.")
@@ -100,7 +101,8 @@ def _start_or_resume(
         "identity": study.identity,
         "versions": versions,
         "problem": study.problem.model_dump(),
-        "settings": describe_settings(study.stated, study.space),
+        "settings": described,
+        "stated": stated_keys(study.stated),
     }
     return StudyWriter(database, create_study(database, name, **row))
 
@@ -114,10 +116,12 @@ class _Run:
         """`seconds` have gone on this run so far."""
         dataset, head, settings = study.dataset, study.problem.head, study.settings
         self._window, self._writer, self._observer = settings.search.window, writer, observer
-        self._described, self._before = describe_settings(study.stated, study.space), writer.progress()
+        self.described, self._before = describe_settings(study.stated, study.space), writer.progress()
         picker = Picker(study.problem.table, head, dataset.validation, settings.search.tolerance)
-        self.ledger = Ledger(writer, picker)
+        self.ledger = Ledger(writer, picker, study.space)
         self._budget = Budget(settings, self._before["seconds"] + seconds, self.ledger.trials)
+        self._stated = study.stated
+        self._refuse_space_without_trials()
         refitter = Refitter(dataset, head, settings.search.refit, settings.search.max_parameters, study.workers)
         tutor = Tutor(dataset, head, settings.teaches, settings.seed, study.workers)
         self._finisher = Finisher(dataset, picker, refitter, tutor, self._budget)
@@ -131,14 +135,16 @@ class _Run:
         self._observer.started(ledger.trials, ledger.picks, self._budget)
         was_finished, settings_before = self._before["state"] == "finished", self._before["settings"]
         try:
-            if not (was_finished and settings_before == self._described):
+            ledger.follow_space(train_again(ledger.lost_leaders(), executor, stop))
+            self._writer.record_stated(stated_keys(self._stated))
+            if not (was_finished and settings_before == self.described):
                 self._search(executor, mirror, stop)
-            if len(ledger.trials) > n_trials or not was_finished or changes_picks(settings_before, self._described):
+            if len(ledger.trials) > n_trials or not was_finished or changes_picks(settings_before, self.described):
                 finished = self._finisher.finish(ledger.leaders, ledger.trials, stop, self._observer.finishing)
                 self._writer.finish(*finished)
                 self._mark("interrupted" if stop.flag[0] else "finished")
             else:
-                self._writer.mark("finished", settings=self._described)
+                self._writer.mark("finished", settings=self.described)
         except (Stopped, KeyboardInterrupt):
             self._mark("interrupted")
             with suppress(Stopped), stop_after(_GRACE_SECONDS) as soon:
@@ -157,8 +163,15 @@ class _Run:
                 self._observer.stored(trial, ledger.picks)
                 budget.set_aside(self._finisher.seconds_needed(ledger.picks, ledger.trials))
 
+    def _refuse_space_without_trials(self) -> None:
+        is_spent = len(self.ledger.trials) >= self._budget.trials or self._budget.is_out_of_time()
+        if self.ledger.lacks_eligible_trials and is_spent:
+            raise InputError(
+                "No stored trial lies within [space], and the budget is used up. Raise trials or time.", "search.trials"
+            )
+
     def _mark(self, state: StudyState) -> None:
-        self._writer.mark(state, seconds=self._budget.elapsed, settings=self._described)
+        self._writer.mark(state, seconds=self._budget.elapsed, settings=self.described)
 
     def _note_idle_workers(self, workers: int) -> None:
         busy = self._window * max(self._sampler.n_networks // 2, 1)

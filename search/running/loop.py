@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -129,3 +129,18 @@ def search(
             yield stored
         else:
             workshop.collect(_POLL_SECONDS)
+
+
+def train_again(trials: Sequence[Trial], executor: Executor, stop: Stop) -> dict[int, list[TrainedNetwork]]:
+    """The networks of stored trials, from their seeds. A trial that fails this time is left out."""
+    futures = {
+        trial.number: [executor.submit(Job(trial.params, each.position, each.seed)) for each in trial.networks]
+        for trial in trials
+    }
+    while wait([future for own in futures.values() for future in own], _POLL_SECONDS).not_done:
+        stop.check()
+    trained: dict[int, list[TrainedNetwork]] = {}
+    for number, own in futures.items():
+        networks = [result for future in own if isinstance(result := future.result(), TrainedNetwork)]
+        trained |= {number: networks} if len(networks) == len(own) else {}
+    return trained

@@ -12,7 +12,9 @@ def for_dashboard(space: Space, trial: Trial) -> FrozenTrial:
     distributions = space.distributions | {"seed": optuna.distributions.IntDistribution(0, SEED_LIMIT - 1)}
     params = space.proposal_of(trial.params) | {"seed": trial.seed}
     if isinstance(epochs := distributions.get("epochs"), optuna.distributions.FloatDistribution):
-        distributions["epochs"] = optuna.distributions.FloatDistribution(1, epochs.high, log=True)  # They can be cut.
+        most = max(epochs.high, trial.params.epochs)
+        distributions["epochs"] = optuna.distributions.FloatDistribution(1, most, log=True)  # They can be cut.
+        params["epochs"] = float(trial.params.epochs)
     return create_trial(
         state={"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}[trial.state],
         value=None if trial.state == "failed" else trial.score,

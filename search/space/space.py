@@ -20,11 +20,12 @@ Proposal = dict[str, Any]
 
 
 class Space:
-    def __init__(self, settings: Settings, head: Head, n_rows: int) -> None:
+    def __init__(self, settings: Settings, head: Head, n_rows: int, standard: Mapping[str, Any] = {}) -> None:
+        """`standard` takes the place of the recipe's values for these settings."""
         recipe = recipes.modern(n_rows, head) if settings.recipe == "modern" else recipes.TEXTBOOK
         self.n_rows = n_rows
         self.stated: dict[str, Dimension] = {name: dimension for name, dimension in settings.space if dimension}
-        self._standard = Hyperparameters(loss=head.default_loss).model_dump() | recipe.standard
+        self._standard = Hyperparameters(loss=head.default_loss).model_dump() | recipe.standard | dict(standard)
         self.starts = recipe.starts if settings.search.sampler == "tpe" else []
         """The configurations to try first, as departures from the recipe's standard."""
 
@@ -101,9 +102,10 @@ class Space:
         return fits_widths and all(axis.contains(values[name]) for name, axis in stated.items())
 
     def proposal_of(self, params: Hyperparameters) -> Proposal:
-        """What was trained, in Optuna's terms: no width is listed for a layer that was not built."""
+        """What was trained, in Optuna's terms, without the layers that were not built or the values now outside."""
         values = _by_axis(dict(params))
-        return {name: axis.drawn(values[name]) for name, axis in self._free.items() if name in values}
+        trained = {name: (axis, values[name]) for name, axis in self._free.items() if name in values}
+        return {name: axis.drawn(value) for name, (axis, value) in trained.items() if axis.contains(value)}
 
     def grid(self) -> Iterator[Proposal]:
         return self._product({name: axis.grid() for name, axis in self._free.items()})

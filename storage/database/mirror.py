@@ -1,8 +1,8 @@
 """A copy of each trial in Optuna's own tables, for `optuna.load_study` and optuna-dashboard. Ours are the truth."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Literal
+from typing import Any, Literal
 
 import optuna
 from optuna.trial import FrozenTrial
@@ -13,7 +13,7 @@ from bpsearch.storage.database.connection import Database
 from bpsearch.storage.database.engines import BUSY_SECONDS, POSTGRESQL_OPTIONS
 from bpsearch.storage.database.locks import setup_lock
 
-_OWNER = "bpsearch_study"
+_OWNER, _SPACE = "bpsearch_study", "bpsearch_space"
 # On SQLite, Optuna commits this apart from its table, and never adds it if a kill came between the two.
 _UNIQUE_NAMES = "CREATE UNIQUE INDEX IF NOT EXISTS ix_studies_study_name ON studies (study_name)"
 
@@ -62,10 +62,15 @@ class Mirror:
         direction: Literal["maximize", "minimize"],
         trials: Sequence[Trial],
         convert: Callable[[Trial], FrozenTrial],
+        space: Mapping[str, Any],
     ) -> None:
-        """Adds the trials that were not copied, or starts again if the copy is not of these trials."""
+        """Adds the trials that were not copied, or starts again if the copy is not of these trials in this space.
+
+        Optuna lets no setting change its choices within a study.
+        """
         with self._forgiving():
-            copied = self._count_copied(trials, convert)
+            is_same_space = self._study and self._study.user_attrs.get(_SPACE) == space
+            copied = self._count_copied(trials, convert) if is_same_space else 0
             if not copied:
                 self.delete()
             if self._storage and not self._is_taken:
@@ -73,6 +78,7 @@ class Mirror:
                     study_name=self._name, storage=self._storage, direction=direction, load_if_exists=True
                 )
                 self._study.set_user_attr(_OWNER, self._name)
+                self._study.set_user_attr(_SPACE, space)
                 self._study.add_trials(map(convert, trials[copied:]))
 
     def add(self, trial: Trial, convert: Callable[[Trial], FrozenTrial]) -> None:

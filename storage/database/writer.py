@@ -90,6 +90,21 @@ class StudyWriter:
                 connection.execute(schema.weights.insert(), weights)
             self._update(connection, state="running", seconds=trial.elapsed)
 
+    def narrow(
+        self, outside: Collection[int], restored: Mapping[int, Sequence[TrainedNetwork]], picks: Sequence[Pick]
+    ) -> None:
+        """Adds the weights of `restored` trials. If a stored pick draws on one `outside`, `picks` replace them all."""
+        with self._database.writing() as connection:
+            for number, networks in restored.items():
+                for network in networks:
+                    keys = {"trial": number, "encoder_key": self._add_encoder(connection, network.weights.encoder)}
+                    connection.execute(schema.weights.insert(), self._own | keys | _weights_row(network))
+            sources = {row["trial"] for row in self._rows(connection, schema.members)}
+            if not (sources and sources.isdisjoint(outside)):
+                connection.execute(schema.picks.delete().filter_by(**self._own))
+                self._insert_picks(connection, picks)
+                self._update(connection, state="running", findings=None)
+
     def finish(
         self, picks: Sequence[Pick], figures: Mapping[str, Mapping[str, Any]], findings: Mapping[str, Any] | None
     ) -> None:

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 from processes import command, count_trials, record
-from samples import QUICK_SPACE, columns, run, write_csv, write_study
+from samples import columns, run, write_csv, write_study
 
 from bpsearch.model.errors import InputError
 from bpsearch.search.identity import library_versions
@@ -56,7 +56,6 @@ def test_a_lower_budget_loses_nothing(moved):
         ({"data": {"split_seed": 1}}, "data.split_seed: was 0, is now 1"),
         ({"data": {"test": 0.3}}, 'data.test: was "36 rows", is now "72 rows"'),
         ({"data": {"ignore": ["town"]}}, "column 'town': was \"categorical\", is now not set"),
-        ({"space": QUICK_SPACE | {"epochs": 9}}, "space.epochs: was 8, is now 9"),
         ({"seed": 5}, "seed: was 0, is now 5"),
     ],
 )

@@ -18,6 +18,7 @@ def upgrade() -> None:
     _give_problems_divisions()
     _name_encoders()
     _record_stated_keys()
+    _free_spaces()
     op.execute("ALTER TABLE bp_picks RENAME COLUMN refit TO model")
     op.add_column("bp_picks", sa.Column("spread", sa.LargeBinary))
     for name in ("outline", "shrink"):
@@ -99,3 +100,11 @@ def _record_stated_keys() -> None:
                 elif key not in ("trials", "time", "workers") and value not in ([], _DEFAULTS.get(key)):
                     stated[prefix + key] = value
         op.get_bind().execute(studies.update().filter_by(study_id=study_id).values(stated=stated))
+
+
+def _free_spaces() -> None:
+    """A study goes on under any space, which is therefore no part of its identity."""
+    studies = sa.table("bp_studies", sa.column("study_id"), sa.column("identity", sa.JSON))
+    for study_id, identity in op.get_bind().execute(studies.select()).all():
+        kept = {key: value for key, value in identity.items() if not key.startswith("space.")}
+        op.get_bind().execute(studies.update().filter_by(study_id=study_id).values(identity=kept))
