@@ -14,6 +14,7 @@ from bpsearch.search.settings.keys import Settings
 from bpsearch.search.settings.loading import TABLE_KEYS
 from bpsearch.search.space.space import Space
 
+IN_MEMORY = "(in memory)"
 _CHANGES_SHOWN = 12
 
 
@@ -23,6 +24,7 @@ def identify(settings: Settings, dataset: Dataset, problem: Problem) -> dict[str
     positive = problem.head.positive
     n_wild = sum(map(len, problem.division.wild_rows.values()))
     identity = {
+        **({"parent": settings.parent} if settings.parent else {}),
         "seed": settings.seed,
         "recipe": settings.recipe,
         "data.target": schema.target,
@@ -85,7 +87,7 @@ def describe_settings(settings: Settings, space: Space) -> dict[str, Any]:
     def table(source: Any) -> Any:
         if isinstance(source, str | int | float | None):
             return source
-        return str(source) if isinstance(source, Path) else "(in memory)"
+        return str(source) if isinstance(source, Path) else IN_MEMORY
 
     tables = {key: table(getattr(settings.data, key)) for key in TABLE_KEYS}
     described = settings.model_dump(mode="json", exclude={"database": True, "space": True, "data": set(tables)})

@@ -7,6 +7,7 @@ from bpsearch.model.errors import InputError
 from bpsearch.search.data.dataset import Dataset
 from bpsearch.search.data.problem import settle_problem
 from bpsearch.search.identity import identify
+from bpsearch.search.lineage import descended, find_parent, with_budget_for, with_parents_aims, with_parents_task
 from bpsearch.search.pinning import pinned, pinned_division, pinned_standard
 from bpsearch.search.settings.keys import Settings
 from bpsearch.search.space.space import Space
@@ -16,17 +17,36 @@ from bpsearch.storage.machine import usable_cores
 
 class Preparation:
     def __init__(self, settings: Settings, stored: Study | None = None) -> None:
-        """What `settings` leave unstated follows the `stored` study if there is one, and else today's defaults."""
+        """What `settings` leave unstated follows the `stored` study, or else a parent, or else today's defaults."""
         self.stated = settings
-        self.settings = pinned(settings, stored) if stored else settings
         self.workers = settings.search.workers or usable_cores()
-        self.dataset = Dataset(self.settings, pinned_division(settings, stored) if stored else None)
-        self.problem = settle_problem(self.settings, self.dataset)
+        if stored:
+            self._read_as(stored)
+        elif settings.parent:
+            self._read_after(find_parent(settings))
+        else:
+            self.settings, self.dataset = settings, Dataset(settings)
+            self.problem = settle_problem(settings, self.dataset)
         self.identity: dict[str, Any] = identify(self.settings, self.dataset, self.problem)
         if stored and stored.identity == self.identity:
             self.problem = stored.problem  # With the head that scored its trials, and the notes that explain it.
+
         standard = pinned_standard(settings, stored) if stored else {}
         self.space = Space(self.settings, self.problem.head, self.problem.sizes["train"], standard)
+        if lineage := self.problem.lineage:
+            self.space.carry(lineage.starts)
+            self.settings = with_budget_for(self.settings, len(self.space.carried))
+
+    def _read_as(self, stored: Study) -> None:
+        self.settings = pinned(self.stated, stored)
+        self.dataset = Dataset(self.settings, earlier=pinned_division(self.stated, stored))
+        self.problem = settle_problem(self.settings, self.dataset)
+
+    def _read_after(self, parent: Study) -> None:
+        settings = with_parents_task(self.stated, parent)
+        self.dataset = Dataset(settings, parent=parent.problem.division)
+        self.settings = with_parents_aims(settings, parent, self.dataset.table.schema)
+        self.problem = descended(settle_problem(self.settings, self.dataset), parent)
 
 
 def prepare(settings: Settings, stored: Study | None) -> Preparation:

@@ -19,6 +19,8 @@ from bpsearch.search.picks.picker import Picker
 from bpsearch.search.picks.refitting import Refitter
 from bpsearch.search.picks.teaching import Tutor
 from bpsearch.search.preparation import Preparation, prepare, stored_study
+from bpsearch.search.retraining.comparison import compare_with_parent
+from bpsearch.search.retraining.footprint import Footprint
 from bpsearch.search.running.executors import Executor, Threads
 from bpsearch.search.running.interrupts import deferred_interrupts, stop_after
 from bpsearch.search.running.job import JobRunner, load_kernels
@@ -30,6 +32,7 @@ from bpsearch.search.settings.keys import Settings
 from bpsearch.search.space.dashboard import for_dashboard
 from bpsearch.search.space.sampler import Sampler, quiet_optuna
 from bpsearch.storage.database.connection import Database
+from bpsearch.storage.database.lineage import write_footprint
 from bpsearch.storage.database.locks import study_lock
 from bpsearch.storage.database.mirror import Mirror
 from bpsearch.storage.database.writer import StudyWriter, create_study, find_study
@@ -63,6 +66,7 @@ def run_study(settings: Settings, observer: Observer, *, restart: bool = False, 
         stack.callback(_checkpoint, database, observer)
         mirror = stack.enter_context(closing(Mirror(database, settings.name, observer.note)))
         writer = _start_or_resume(study, database, mirror, observer, restart)
+        write_footprint(database, writer.progress()["study_id"], Footprint.of(dataset).stored())
         run = _Run(study, writer, jobs, observer, reading_seconds)
         convert = partial(for_dashboard, study.space)
         mirror.mend("maximize" if head.sign < 0 else "minimize", run.ledger.trials, convert, run.described["space"])
@@ -120,7 +124,7 @@ class _Run:
         picker = Picker(study.problem.table, head, dataset.validation, settings.search.tolerance)
         self.ledger = Ledger(writer, picker, study.space)
         self._budget = Budget(settings, self._before["seconds"] + seconds, self.ledger.trials)
-        self._stated = study.stated
+        self._study = study
         self._refuse_space_without_trials()
         refitter = Refitter(dataset, head, settings.search.refit, settings.search.max_parameters, study.workers)
         tutor = Tutor(dataset, head, settings.teaches, settings.seed, study.workers)
@@ -136,11 +140,12 @@ class _Run:
         was_finished, settings_before = self._before["state"] == "finished", self._before["settings"]
         try:
             ledger.follow_space(train_again(ledger.lost_leaders(), executor, stop))
-            self._writer.record_stated(stated_keys(self._stated))
+            self._writer.record_stated(stated_keys(self._study.stated))
             if not (was_finished and settings_before == self.described):
                 self._search(executor, mirror, stop)
             if len(ledger.trials) > n_trials or not was_finished or changes_picks(settings_before, self.described):
                 finished = self._finisher.finish(ledger.leaders, ledger.trials, stop, self._observer.finishing)
+                finished.findings["parent"] = compare_with_parent(self._study, finished.picks, stop)
                 self._writer.finish(*finished)
                 self._mark("interrupted" if stop.flag[0] else "finished")
             else:

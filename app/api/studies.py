@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import closing, nullcontext
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bpsearch.api.notebook import NotebookProgress, study_html
 from bpsearch.api.warnings import warn
@@ -14,6 +14,10 @@ from bpsearch.storage.files import DEFAULT_DATABASE, AnyPath
 from bpsearch.terminal.console import err
 from bpsearch.terminal.progress import Progress
 from bpsearch.wording import plain, shortfall, summary_lines
+
+if TYPE_CHECKING:
+    from bpsearch.search.settings.keys import Settings
+    from bpsearch.storage.tables import Source
 
 
 class Study(results.Study):
@@ -30,6 +34,25 @@ class Study(results.Study):
 
     def _repr_html_(self) -> str:
         return study_html(self)
+
+    def retrain(
+        self,
+        table: "Source",
+        *,
+        name: str,
+        time: float | str | None = None,
+        test: Any = None,
+        validation: Any = None,
+        restart: bool = False,
+        verbose: bool | None = None,
+    ) -> "Study":
+        """Trains the picks' configurations on `table`, as a new study of this `name`, and returns that.
+
+        `time` goes on searching, up to that total. `test` and `validation` replace those keys of this study.
+        """
+        from bpsearch.search.retraining.settings import retraining
+
+        return _run(retraining(self, table, name, time, {"test": test, "validation": validation}), restart, verbose)
 
 
 class Results(results.Results):
@@ -50,8 +73,6 @@ def run(study: AnyPath | Mapping[str, Any], *, restart: bool = False, verbose: b
     stored trials first. `verbose` shows progress, as a notebook does by default. After a KeyboardInterrupt, the same
     call resumes.
     """
-    from bpsearch.search.runner import run_study
-    from bpsearch.search.running.observer import Observer
     from bpsearch.search.settings.loading import load_settings
 
     if not isinstance(study, str | PathLike | Mapping):
@@ -59,7 +80,13 @@ def run(study: AnyPath | Mapping[str, Any], *, restart: bool = False, verbose: b
             f"Expected a study file or a mapping, got a {type(study).__name__}. "
             'For a table, write run({"data": {"train": table, "target": "name"}}).'
         )
-    settings = load_settings(study)
+    return _run(load_settings(study), restart, verbose)
+
+
+def _run(settings: "Settings", restart: bool, verbose: bool | None) -> Study:
+    from bpsearch.search.runner import run_study
+    from bpsearch.search.running.observer import Observer
+
     targets = settings.data.target
     for target in targets if isinstance(targets, list) else [targets]:
         _refuse_ambiguous_target(settings.data.train, target)

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="A study file.")]
 Source = Annotated[str, typer.Argument(metavar="SOURCE", help="A study file, or a database's path or URL.")]
 StudyName = Annotated[str | None, typer.Option("--study", help="The study, where the database holds several.")]
+Restart = Annotated[bool, typer.Option("--restart", help="Discard the study's stored trials first.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Train on the Dask cluster at this address.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Pick = Annotated[str | None, typer.Option("--pick", help="best (the default), ensemble or smallest.")]
 TrialNumber = Annotated[int | None, typer.Option("--trial", min=0, help="A trial's number, in place of a pick.")]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from typing import TYPE_CHECKING
 
 from bpsearch.model.model import Model
@@ -46,6 +45,5 @@ def print_summary(study: Study, source: str) -> None:
     print_line(f"\n{first}", "bold")
     for line in others:
         print_line(line)
-    source = shlex.quote(source)
     print_line(f"\nNext: bpsearch leaderboard {source}")
     print_line(f"      bpsearch export {source} -o model.safetensors    (add --pick ensemble or --pick smallest)")

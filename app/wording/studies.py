@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from bpsearch.model.phrases import abridged, counted
 from bpsearch.wording.figures import cell, cells_like, class_figures, interval, shortened, table_lines
 from bpsearch.wording.networks import layers, trial_lines
+from bpsearch.wording.retraining import comparison_lines
 from bpsearch.wording.targets import coverage_lines, target_table
 from bpsearch.wording.verdict import RIVALS, shortfall, standard_error
 
@@ -35,6 +36,8 @@ def summary_lines(study: Study) -> Iterator[str]:
         yield from ("Those are means over the targets. Each one's test score, with its 95% interval:", "")
         yield from (*table_lines(*target_table(summary["targets"])), "")
     yield from remarks(study, summary, trials)
+    if summary["parent"]:
+        yield from ("", *comparison_lines(summary["metric"], summary["parent"]))
 
 
 def headline(trials: list[Row], seconds: float) -> str:

@@ -50,6 +50,11 @@ def stretches(times: NDArray[Any]) -> NDArray[Any]:
     return ranks * _STRETCHES // len(ranks)
 
 
+def score_if_defined(metric: Metric, outcome: Outcome) -> float | None:
+    score = math.nan if why_undefined(metric, outcome) else metric.measure(outcome)
+    return score if math.isfinite(score) else None
+
+
 def why_undefined(metric: Metric, outcome: Outcome) -> str | None:
     """Some metrics compare rows that differ, and any figure that they give for rows all alike is a convention."""
     actual = outcome.actual[outcome.weights > 0]

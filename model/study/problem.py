@@ -6,6 +6,7 @@ from pydantic import Field
 
 from bpsearch.model.heads import Head
 from bpsearch.model.inputs.schema import Schema
+from bpsearch.model.network.hyperparameters import Hyperparameters
 from bpsearch.model.record import Record
 
 
@@ -22,6 +23,18 @@ class Division(Record):
     """Likewise, where there are more folds than networks."""
     wild_rows: dict[str, tuple[int, ...]] = Field(default_factory=dict)
     """The rows that are left out for their targets, by the study key of their table."""
+
+
+class Lineage(Record):
+    """What a retrained study has from its parent. It is enough to go on with, should the parent be deleted."""
+
+    parent: str
+    created: str
+    """When the parent was, which tells it from a later study of that name."""
+    starts: tuple[Hyperparameters, ...]
+    """The configurations of the parent's picks."""
+    search_work: float
+    """Of the search that found them, which may lie several generations back."""
 
 
 class Problem(Record):
@@ -41,6 +54,7 @@ class Problem(Record):
     omissions: tuple[str, ...] = ()
     """The sentences on rows and columns that are left out unasked."""
     warnings: tuple[str, ...]
+    lineage: Lineage | None = None
     sorted_by_target: bool = False
     """Whether the training rows come in long runs of one target, which misleads training that does not shuffle."""
 

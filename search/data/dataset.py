@@ -25,12 +25,16 @@ from bpsearch.storage.tables import Table, read_like, read_table
 
 
 class Dataset:
-    def __init__(self, settings: Settings, earlier: Division | None = None) -> None:
-        """With the division of an `earlier` run, the rows are divided as they were then, and nothing is inferred."""
+    def __init__(self, settings: Settings, earlier: Division | None = None, parent: Division | None = None) -> None:
+        """With the division of an `earlier` run, the rows are divided as they were then, and nothing is inferred.
+
+        A `parent` study's group and order hold even where these rows would not show them.
+        """
         data = settings.data
         if settings.search.metric in AMOUNT_METRICS and not data.task:
             data = data.model_copy(update={"task": "regression"})
-        self.tables, self.hashes, division = _read(data, earlier)  # By the study key that names each table.
+        self.tables, self.hashes, division = _read(data, earlier, parent or Division())
+        """The tables and their rows' hashes go by the study key that names each."""
         self.fingerprints = {key: fingerprint(table, self.hashes[key]) for key, table in self.tables.items()}
         self.notes = list(dict.fromkeys(note for table in self.tables.values() for note in table.notes))
         self.omissions = list(dict.fromkeys(note for table in self.tables.values() for note in table.omissions))
@@ -63,6 +67,11 @@ class Dataset:
     @property
     def is_ordered(self) -> bool:
         return self.timeline is not None
+
+    @property
+    def has_copies(self) -> bool:
+        """Whether equal rows are copies of one another, and not equal by nature."""
+        return self._copies is not None and self.division.group is None
 
     @property
     def holds_back_latest_rows(self) -> bool:
@@ -168,12 +177,14 @@ class Dataset:
         self.test = Part(self.tables.get("test", self.table), self.test.rows)
 
 
-def _read(data: DataSettings, earlier: Division | None) -> tuple[dict[str, Table], dict[str, Hashes], Division]:
+def _read(
+    data: DataSettings, earlier: Division | None, parent: Division
+) -> tuple[dict[str, Table], dict[str, Hashes], Division]:
     """The tables, the hashes of their rows, and the group and order to follow, on which the inputs depend."""
     extra = {key: name for key in ("group", "order_by", "weight") if (name := getattr(data, key))}
     table = read_table(data.train, data.target, data, extra)
     hashes = row_hashes(table)
-    division = earlier or infer_division(table, hashes, data)
+    division = earlier or infer_division(table, hashes, data, parent)
     inferred_group = None if data.group else division.group
     if inferred_group:
         table = with_group(table, inferred_group)

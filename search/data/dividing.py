@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from bpsearch.model.arrays import Doubles
 from bpsearch.model.inputs.schema import INPUT_ROLES
 from bpsearch.model.study.problem import Division
+from bpsearch.search.data.columns import all_columns
 from bpsearch.search.data.pitfalls.duplicates import Hashes, copied_rows
 from bpsearch.search.data.pitfalls.subjects import subject_column
 from bpsearch.search.data.pitfalls.time_order import is_wholly_sorted, refuse_earlier_files, sorting_column, times_in
@@ -24,16 +25,21 @@ class Timeline(NamedTuple):
     description: str
 
 
-def infer_division(table: Table, hashes: Hashes, data: DataSettings) -> Division:
-    """The group and the order: as the user has stated them, or else as the rows show them."""
+def infer_division(table: Table, hashes: Hashes, data: DataSettings, parent: Division) -> Division:
+    """The group and the order: as the user has stated them, or as a parent study had them, or as the rows show."""
     group, order = data.group or None, data.order_by
     if data.group is None:
         stated = {fold(name) for role in INPUT_ROLES for name in getattr(data, role)}
-        group = subject_column(table, hashes, {name for name in table.schema.inputs if fold(name) in stated})
-    if order is None and data.split != "random" and (order := sorting_column(table)):
-        # Where the target is the subject's own, the order of one subject's rows has no bearing on it.
-        is_subjects_order = group and not data.group and not data.split and not _is_sorted_by(table, order)
-        order = None if is_subjects_order else order
+        inputs_by_choice = {name for name in table.schema.inputs if fold(name) in stated}
+        keeps_group = parent.group in all_columns(table).keys() - inputs_by_choice
+        group = parent.group if keeps_group else subject_column(table, hashes, inputs_by_choice)
+    if order is None and data.split != "random":
+        if parent.order and times_in(table, parent.order) is not None:
+            order = parent.order
+        elif order := sorting_column(table):
+            # Where the target is the subject's own, the order of one subject's rows has no bearing on it.
+            is_subjects_order = group and not data.group and not data.split and not _is_sorted_by(table, order)
+            order = None if is_subjects_order else order
     return Division(group=group, order=order)
 
 
@@ -46,9 +52,11 @@ def explain_group(group: str) -> str:
 
 
 def explain_order(order: str, table: Table) -> str:
-    how = "" if _is_sorted_by(table, order) else " in stretches"
+    cause = f"The rows are sorted by {order}" + ("" if _is_sorted_by(table, order) else " in stretches")
+    if sorting_column(table) != order:
+        cause = f"The parent study was split in order of {order}"
     return (
-        f"The rows are sorted by {order}{how}, so validation and test rows are the latest ones. "
+        f"{cause}, so validation and test rows are the latest ones. "
         'If the model will not be used to forecast, set split = "random".'
     )
 

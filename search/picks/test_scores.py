@@ -10,7 +10,7 @@ import numpy as np
 from bpsearch.model.arrays import Floats
 from bpsearch.model.heads import Head
 from bpsearch.model.network.hyperparameters import DEVIANCES
-from bpsearch.model.scoring.intervals import assess, two_class_figures, why_undefined
+from bpsearch.model.scoring.intervals import assess, score_if_defined, two_class_figures, why_undefined
 from bpsearch.model.scoring.metrics import Outcome
 from bpsearch.model.stop import Stop
 from bpsearch.model.study.pick import Pick
@@ -100,11 +100,10 @@ class Examiner:
 
     def _scores(self, head: Head, on_validation: Floats, on_test: Floats | None) -> dict[str, float | None]:
         """Of outputs that no network gave, worked out just as the picks' scores are."""
-        scores = {"validation": self.dataset.validation.score(head, on_validation), "test": math.nan}
+        validation, test = self.dataset.validation.score(head, on_validation), None
         if on_test is not None and len(on_test):
-            outcome = head.outcome(on_test, self.dataset.test.truth)
-            scores["test"] = math.nan if why_undefined(head.definition, outcome) else head.definition.measure(outcome)
-        return {name: score if math.isfinite(score) else None for name, score in scores.items()}
+            test = score_if_defined(head.definition, head.outcome(on_test, self.dataset.test.truth))
+        return {"validation": validation if math.isfinite(validation) else None, "test": test}
 
 
 def _repeated(answer: Floats, part: Part) -> Floats:

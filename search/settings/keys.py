@@ -65,6 +65,7 @@ def _label(value: Any) -> Any:
 
 
 Count = Annotated[StrictInt, Field(ge=1)]
+StudyName = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 Seed = Annotated[StrictInt, Field(ge=0)]
 Location = Annotated[Any, BeforeValidator(_location)]
 Split = Annotated[Any, BeforeValidator(_split)]
@@ -137,7 +138,9 @@ SpaceSettings: Any = create_model("SpaceSettings", __base__=Record, **_space_key
 class Settings(Record):
     model_config = ConfigDict(str_strip_whitespace=True)
 
-    name: Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")] = "study"
+    name: StudyName = "study"
+    parent: StudyName | None = None
+    """A study of the same database, whose picks this one starts from."""
     database: Location = DEFAULT_DATABASE
     seed: Seed = 0
     recipe: Literal["modern", "textbook"] = "modern"

@@ -28,6 +28,7 @@ SEED_LIMIT = 2**31
 _BEST, _LATEST = 16, 48
 _RANDOM_STARTS = 10
 _RETRIES, _MAX_SCAN = 20, 10_000
+_ANY_WORK = 1e30
 _SLIM_FROM, _SLIM_EVERY = 12, 4
 
 
@@ -49,14 +50,15 @@ class PlannedTrial:
 class _Candidate(NamedTuple):
     proposal: Proposal
     allowance: float
-    is_rematch: bool = False
+    is_proven: bool = False
+    """Whether it has led before, and so is not pruned."""
 
 
 class Sampler:
     def __init__(self, settings: Settings, space: Space, folds: Folds, n_networks: int) -> None:
         self._settings, self._space, self._folds, self.n_networks = settings, space, folds, n_networks
         self._sizer = Sizer(settings, space, folds)
-        self._grid = space.grid()
+        self._carried, self._grid = deque(space.carried), space.grid()
         self._tried: set[frozenset[object]] = set()
         self._proposed: set[frozenset[object]] = set()
         self._most_work: dict[frozenset[object], float] = {}  # By family.
@@ -81,6 +83,11 @@ class Sampler:
         if not (allowances := self._allowances(number, outlook)):
             return None
         seed, sampler_seed = np.random.default_rng([self._settings.seed, number]).integers(SEED_LIMIT, size=2).tolist()
+        while self._carried:
+            params = self._sizer.fit(self._carried.popleft(), _ANY_WORK)
+            if params and self._essence(params) not in self._tried:
+                candidate = _Candidate(self._space.nearest_to(params), _ANY_WORK, is_proven=True)
+                return self._plan(number, seed, candidate, params)
         fresh = (_Candidate(proposal, allowances.fresh) for proposal in self._fresh(number, sampler_seed))
         for candidate in itertools.chain(self._rematches(allowances.rematch), fresh):
             params = self._sizer.fit(self._space.params(candidate.proposal), candidate.allowance)
@@ -105,7 +112,7 @@ class Sampler:
     def _plan(self, number: int, seed: int, candidate: _Candidate, params: Hyperparameters) -> PlannedTrial:
         proposal, size = candidate.proposal, self._sizer.n_parameters(params)[0]
         judge = Judge(self._best, size)
-        prunes = self._settings.prunes and self.n_networks > 1 and judge.can_decide and not candidate.is_rematch
+        prunes = self._settings.prunes and self.n_networks > 1 and judge.can_decide and not candidate.is_proven
         seeds = tuple((seed + 1_000_003 * position) % SEED_LIMIT for position in range(self.n_networks))
         self._remember(proposal, params)
         return PlannedTrial(
@@ -138,7 +145,7 @@ class Sampler:
             growth = min(allowance / work, rematches.MOST_GROWTH)
             if growth >= rematches.LEAST_GROWTH:
                 proposal = self._space.nearest_to(rematches.grown(trial.params, growth))
-                yield _Candidate(proposal, growth * work, is_rematch=True)
+                yield _Candidate(proposal, growth * work, is_proven=True)
 
     def _fresh(self, number: int, seed: int) -> Iterator[Proposal]:
         """In order of preference. Later ones stand in where an earlier one is too large or was tried before."""

@@ -1,7 +1,7 @@
 """The space of a study: its recipe's defaults, overridden by the user's `[space]`."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +28,8 @@ class Space:
         self._standard = Hyperparameters(loss=head.default_loss).model_dump() | recipe.standard | dict(standard)
         self.starts = recipe.starts if settings.search.sampler == "tpe" else []
         """The configurations to try first, as departures from the recipe's standard."""
+        self.carried: list[Hyperparameters] = []
+        """Configurations from another study, which come before those and are trained as they are."""
 
         self.dimensions: dict[str, Dimension] = {name: fixed(value) for name, value in self._standard.items()}
         self.dimensions |= ({} if settings.search.sampler == "grid" else recipe.searched) | self.stated
@@ -58,6 +60,17 @@ class Space:
         if not units:  # With no hidden layer, users expect a linear model.
             values |= {name: "none" for name in ("embedding", "derived") if name not in self.stated}
         return Hyperparameters(units=units, **values)
+
+    def carry(self, configurations: Iterable[Hyperparameters]) -> None:
+        """One that breaks a stated setting takes the nearest value of that setting."""
+        self.carried = list(dict.fromkeys(map(self._within_stated, configurations)))
+
+    def _within_stated(self, params: Hyperparameters) -> Hyperparameters:
+        if self.contains(params):
+            return params
+        nearest = self.params(self.nearest_to(params))
+        names = {"units" if name in ("shapes", "hidden_layers") else name for name in self.stated}
+        return params.model_copy(update={name: getattr(nearest, name) for name in names})
 
     def first_proposals(self, leader: Hyperparameters | None, tried: set[frozenset[object]]) -> Iterator[Proposal]:
         """The starts that are yet to be tried. What they leave open of `INHERITED` follows the leader."""

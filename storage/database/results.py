@@ -195,6 +195,7 @@ class Study:
             "linear": self.findings.get("linear"),
             "targets": self.findings.get("targets"),
             "coverage": self.findings.get("coverage"),
+            "parent": self.findings.get("parent"),
         }
 
     def query(self, sql: str) -> list[Row]:

@@ -106,6 +106,14 @@ members = sa.Table(
         ["study_id", "trial", "position"], list(weights.primary_key), deferrable=True, initially="DEFERRED"
     ),
 )
+# What a study that is retrained from this one needs to know of its rows.
+footprints = sa.Table(
+    "bp_footprints",
+    metadata,
+    *_keys("study_id"),
+    *_required(marks=sa.LargeBinary, spreads=sa.JSON),
+    _part_of(studies),
+)
 # Studies handed to the service. No foreign key, since a study has no row of its own until it first runs.
 queue = sa.Table(
     "bp_queue",

@@ -3,13 +3,25 @@
 import os
 import shlex
 import sys
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bpsearch.cli.arguments import CsvOutput, Force, Json, Pick, Source, StudyFile, StudyName, open_source
+from bpsearch.cli.arguments import (
+    CsvOutput,
+    Force,
+    Json,
+    Pick,
+    Restart,
+    Scheduler,
+    Source,
+    StudyFile,
+    StudyName,
+    open_source,
+)
 from bpsearch.cli.csv_output import write_csv
 from bpsearch.cli.reading import FORM_OPTIONS, ROLE_OPTIONS, takes
 from bpsearch.model.errors import InputError
@@ -84,21 +96,25 @@ def check(study: StudyFile, json: Json = False) -> None:
         print_line(f"Warning: {warning}", "yellow")
 
 
-def run(
-    study: StudyFile,
-    restart: Annotated[bool, typer.Option("--restart", help="Discard the study's stored trials first.")] = False,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Train on the Dask cluster at this address.")
-    ] = None,
-    json: Json = False,
-) -> None:
+def run(study: StudyFile, restart: Restart = False, scheduler: Scheduler = None, json: Json = False) -> None:
     """Run a study, or resume it."""
+
+    def load() -> "Settings":
+        from bpsearch.search.settings.loading import load_settings
+
+        return load_settings(study)
+
+    run_and_report(load, [str(study)], restart, scheduler, json)
+
+
+def run_and_report(
+    load: Callable[[], "Settings"], source: list[str], restart: bool, scheduler: str | None, json: bool
+) -> None:
+    """`source` is the arguments by which later commands name the study."""
     progress = Progress()
     with interrupt_deadline(progress.interrupted), closing(progress):
         try:
-            from bpsearch.search.settings.loading import load_settings
-
-            settings = load_settings(study)  # A mistake in the file is reported before the slow imports.
+            settings = load()  # A mistake in the file is reported before the slow imports.
 
             from bpsearch.search.runner import run_study
 
@@ -106,12 +122,12 @@ def run(
         except KeyboardInterrupt:
             progress.interrupted()
             if progress.has_started:
-                _print_outcome(settings, study, json)
+                _print_outcome(settings, source, json)
             raise
-    _print_outcome(settings, study, json)
+    _print_outcome(settings, source, json)
 
 
-def _print_outcome(settings: "Settings", path: Path, json: bool) -> None:
+def _print_outcome(settings: "Settings", source: list[str], json: bool) -> None:
     from bpsearch.cli.details import print_summary
     from bpsearch.storage.database.results import Results
 
@@ -120,7 +136,7 @@ def _print_outcome(settings: "Settings", path: Path, json: bool) -> None:
         if json:
             print_json(stored.summary())
         elif stored.picks():
-            print_summary(stored, str(path))
+            print_summary(stored, shlex.join(source))
 
 
 def audit(study: StudyFile, output: CsvOutput = None, pick: Pick = None, force: Force = False) -> None:

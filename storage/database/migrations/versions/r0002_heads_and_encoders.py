@@ -10,7 +10,16 @@ from bpsearch.storage.exports.model_file import head_from_format_1
 revision = "0002"
 down_revision = "0001"
 
-_DEFAULTS = {"test": 0.15, "split_seed": 0, "networks": 5, "sampler": "tpe", "window": 4, "seed": 0, "recipe": "modern"}
+_DEFAULTS = {
+    "test": 0.15,
+    "split_seed": 0,
+    "networks": 5,
+    "sampler": "tpe",
+    "window": 4,
+    "seed": 0,
+    "recipe": "modern",
+    "clip": True,
+}
 
 
 def upgrade() -> None:
@@ -19,6 +28,12 @@ def upgrade() -> None:
     _name_encoders()
     _record_stated_keys()
     _free_spaces()
+    op.create_table(
+        "bp_footprints",
+        sa.Column("study_id", sa.Integer, sa.ForeignKey("bp_studies.study_id", ondelete="CASCADE"), primary_key=True),
+        sa.Column("marks", sa.LargeBinary, nullable=False),
+        sa.Column("spreads", sa.JSON, nullable=False),
+    )
     op.execute("ALTER TABLE bp_picks RENAME COLUMN refit TO model")
     op.add_column("bp_picks", sa.Column("spread", sa.LargeBinary))
     for name in ("outline", "shrink"):
@@ -97,7 +112,7 @@ def _record_stated_keys() -> None:
             for key, value in section.items():
                 if key in ("train", "validation", "test") and isinstance(value, str) and value != "folds":
                     stated[prefix + key] = {"file": Path(value).name}
-                elif key not in ("trials", "time", "workers") and value not in ([], _DEFAULTS.get(key)):
+                elif key not in ("trials", "time", "workers") and value not in (None, [], _DEFAULTS.get(key)):
                     stated[prefix + key] = value
         op.get_bind().execute(studies.update().filter_by(study_id=study_id).values(stated=stated))
 

@@ -1,0 +1,1 @@
+"""A new study from the picks of an earlier one, its parent."""
