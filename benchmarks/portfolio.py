@@ -27,7 +27,7 @@ from bpsearch.search.picks.ensemble import best_shares
 from bpsearch.search.preparation import Preparation
 from bpsearch.search.running.job import Failure, Job, JobRunner
 from bpsearch.search.settings.loading import load_settings
-from bpsearch.search.space import pacing, portfolio
+from bpsearch.search.space import pacing, portfolio, recipes
 from bpsearch.search.space.sizing import Sizer
 
 SEARCH_WORK = 3e12
@@ -99,13 +99,13 @@ class Trainer:
 
 
 def stored_outputs(path, make_settings, rows):
-    """Trains what the file lacks. The first row decides whether the table gets derived inputs, as in a study."""
+    """Trains what the file lacks. The first row decides the table's derived inputs, as in a study."""
     shelf = pickle.loads(path.read_bytes()) if path.exists() else {"outputs": {}}
     if missing := [row for row in rows if row not in shelf["outputs"]]:
         trainer = Trainer(make_settings())
         head, truth = trainer.head, trainer.dataset.validation.truth
         if "derived" not in shelf:
-            probes = {derived: trainer.outputs(rows[0], derived) for derived in ("none", "both")}
+            probes = {derived: trainer.outputs(rows[0], derived) for derived in recipes.DERIVED}
             derived = min(probes, key=lambda name: head.loss(probes[name][0], truth))
             shelf |= {"head": head, "validation": truth, "test": trainer.dataset.test.truth}
             shelf |= {"derived": derived, "probes": probes}

@@ -7,6 +7,7 @@ from bpsearch.model.heads import Head
 from bpsearch.search.settings.dimensions import Choices, Dimension, Range
 from bpsearch.search.space import portfolio
 
+DERIVED = ("none", "pairs", "crosses", "both")
 INHERITED = ("loss", "derived")
 """Settings that suit a table or do not, whatever the network. A start that leaves one open takes the leader's."""
 
@@ -67,7 +68,7 @@ def modern(n_rows: int, head: Head) -> Recipe:
         "activation": Choices(("silu", "relu")),
         "embedding": Choices(("piecewise", "none")),
         "bins": Range(2, 64, log=True),
-        "derived": Choices(("none", "both")),
+        "derived": Choices(DERIVED),
         "loss": Choices(head.searched_losses),
         "dropout": Range(0.0, 0.4),
         "level_dropout": Range(0.0, 0.4),
@@ -85,9 +86,8 @@ def modern(n_rows: int, head: Head) -> Recipe:
     starts: list[dict[str, Any]] = [
         {"hidden_layers": 0, "embedding": "none", "epochs": brief},  # The linear baseline.
         {"hidden_layers": 1, "units": 16, "bins": 8, "dropout": 0.0, "epochs": brief},
-        # These three settle what the others inherit.
-        first | {"derived": "both"},
-        first | {"derived": "none"},
+        # These settle what the others inherit. One that finds nothing new to derive is skipped.
+        *(first | {"derived": derived} for derived in DERIVED),
         second | {"loss": head.searched_losses[-1]},
         *others,
     ]
