@@ -79,5 +79,5 @@ class Budget:
         planned = self.work_for(share, trials)
         if not self.by_clock:
             return planned
-        left = (self.seconds - later - self.elapsed) * self.speed
+        left = _MARGIN * (self.seconds - later - self.elapsed) * self.speed
         return min(max(left, _LEAST_OF_PLAN * planned), _MOST_OF_PLAN * planned)

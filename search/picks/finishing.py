@@ -22,8 +22,8 @@ from bpsearch.search.picks.test_scores import Examiner
 
 REFIT_SHARE, TEACHING_SHARE = 0.18, 0.14
 """The most of the budget that each is planned to take."""
-_INTERVAL_WORK = 100_000  # For each test row and output: the resamples of a score's interval.
-_FINDINGS_WORK = 3e10
+_INTERVAL_WORK = 250_000  # For each test row and output: the resamples of a score's interval.
+_FINDINGS_WORK = 4e10
 
 
 class Finished(NamedTuple):
@@ -58,11 +58,12 @@ class Finisher:
 
     def finish(self, leaders: Leaders, trials: Sequence[Trial], stop: Stop, say: Callable[[str], None]) -> Finished:
         picks = self._choose(leaders)
-        if picks and self._refitter.applies:
-            say("Training the picks again, on the validation rows too")
+        if picks:
             later = self._teaching_seconds(picks, trials) + self._scoring_seconds(picks)
             allowed = self._threads * self._budget.work_now(REFIT_SHARE, trials, later)
-            picks = self._refitter.refit(picks, leaders, trials, allowed, stop)
+            if self._refitter.works(picks, trials, allowed):
+                say("Training the picks again, on the validation rows too")
+                picks = self._refitter.refit(picks, leaders, trials, allowed, stop)
         if picks and self._teaching_seconds(picks, trials):
             say("Teaching best from the ensemble")
             allowed = self._budget.work_now(TEACHING_SHARE, trials, self._scoring_seconds(picks))

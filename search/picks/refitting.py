@@ -39,7 +39,7 @@ class Refitter:
     workers: int
 
     @property
-    def applies(self) -> bool:
+    def _is_needed(self) -> bool:
         """By default, where the latest rows would go unused, or where every fold's network has missed many rows."""
         if self.stated is not None:
             return self.stated
@@ -79,8 +79,12 @@ class Refitter:
 
     def _plan(self, picks: Sequence[Pick], trials: Sequence[Trial], allowed: float) -> list[Shares]:
         """For each pick, the most networks that the allowed work pays for, and at least one from each of its teams."""
-        plan: list[Shares] = []
-        for count in range(MOST_NETWORKS, 0, -2) if self.applies else ():
+        plan = [self._dealt(pick.sources, MOST_NETWORKS) for pick in picks]
+        if not self._is_needed:
+            # Thin folds leave few rows to gain, which is worth having only if it costs no networks.
+            is_a_gain = self.stated is None and self.dataset.validation.dealt
+            return plan if is_a_gain and sum(self._works(plan, trials)) <= allowed else []
+        for count in range(MOST_NETWORKS, 0, -2):
             plan = [self._dealt(pick.sources, count) for pick in picks]
             if sum(self._works(plan, trials)) <= allowed:
                 break

@@ -6,21 +6,21 @@ Each is the one that added most to an ensemble of those before it, over many tab
 from typing import Any
 
 _TABLE = """
- hidden_layers  units activation  bins  dropout  level_dropout  label_smoothing  learning_rate  weight_decay  averaging  epochs
-             3     64       silu    48      0.1            0.3             0.03          0.008           0.3       0.15     256
-             2    128       relu    32     0.03              0             0.03          0.005          0.04       0.04     256
-             4    192       relu     8      0.3            0.3             0.03          0.002           0.3       0.04     128
-             1     96       silu    32     0.05              0             0.02          0.001           0.1       0.08     256
-             4     64       relu    32     0.05            0.3              0.1          0.002           0.1       0.15      32
-             3    192       silu     4        0              0             0.03          0.002          0.03       0.04     256
-             3     64       silu    48      0.1            0.3             0.01          0.008           0.3       0.15     256
-             3    128       silu     4        0            0.3             0.03          0.004          0.03        0.2     256
-             3     64       silu     0     0.03              0             0.03          0.016             1       0.02     256
-             1    192       relu     4      0.2              0              0.1          0.002           0.3       0.08      32
-             3    192       relu     8      0.3              0             0.03          0.002          0.03       0.15     128
-             3    128       silu     8     0.05              0             0.03          0.004           0.1       0.04     128
-             3     64       silu    32     0.05              0             0.03          0.016             1       0.04     256
-             3     96       silu     4     0.05              0             0.03          0.016           0.1       0.04     256
+hidden_layers units activation bins dropout level_dropout label_smoothing learning_rate weight_decay averaging epochs
+            3    64       silu   48     0.1           0.3            0.03         0.008          0.3      0.15    256
+            2   128       relu   32    0.03             0            0.03         0.005         0.04      0.04    256
+            4   192       relu    8     0.3           0.3            0.03         0.002          0.3      0.04    128
+            1    96       silu   32    0.05             0            0.02         0.001          0.1      0.08    256
+            4    64       relu   32    0.05           0.3             0.1         0.002          0.1      0.15     32
+            3   192       silu    4       0             0            0.03         0.002         0.03      0.04    256
+            3    64       silu   48     0.1           0.3            0.01         0.008          0.3      0.15    256
+            3   128       silu    4       0           0.3            0.03         0.004         0.03       0.2    256
+            3    64       silu    0    0.03             0            0.03         0.016            1      0.02    256
+            1   192       relu    4     0.2             0             0.1         0.002          0.3      0.08     32
+            3   192       relu    8     0.3             0            0.03         0.002         0.03      0.15    128
+            3   128       silu    8    0.05             0            0.03         0.004          0.1      0.04    128
+            3    64       silu   32    0.05             0            0.03         0.016            1      0.04    256
+            3    96       silu    4    0.05             0            0.03         0.016          0.1      0.04    256
 """
 
 

@@ -11,8 +11,9 @@ CONTENDERS = 3
 LEAST_GROWTH, MOST_GROWTH = 1.8, 4.0
 WIDENING = 0.25
 """Widths grow with this power of the work, and epochs take the rest."""
-STILL_IMPROVING = 0.6
-"""The share of its epochs after which a network must have had its best one."""
+STILL_IMPROVING = 0.85
+"""The share of its epochs after which a network must have had its best one. Any earlier, and it has begun to
+overfit, so that more networks would gain more than longer ones."""
 
 
 def family(params: Hyperparameters) -> frozenset[object]:
