@@ -43,10 +43,11 @@ def _about_models(study: Study, summary: Row, trials: list[Row]) -> Row:
     winner = next((trial for trial in complete if trial["trial"] == summary["picks"]["best"]["trial"]), complete[0])
     leading = [trial for rank, trial in enumerate(complete) if rank < _LEADING_TRIALS or trial is winner]
     cells = study.findings.get("errors", {}).get("confusion")
+    answer = answer_for(study, summary, complete)
     return {
-        "answer": answer_for(study, summary, complete),
+        "answer": answer,
         "model": study.model(),
-        "derived": _derived(study, summary),
+        "derived": wording.derived_inputs(study.model(answer.pick)),
         "complete": complete,
         "winner": winner,
         "leading": [trial | study.trial(trial["trial"]) for trial in leading],
@@ -55,12 +56,6 @@ def _about_models(study: Study, summary: Row, trials: list[Row]) -> Row:
         "settings": setting_importance(scored, study.problem.sizes["train"]),
         "confusion": Confusion(cells, study.problem.table.labels) if cells else None,
     }
-
-
-def _derived(study: Study, summary: Row) -> dict[str, list[Row]]:
-    """By pick, for those that have any."""
-    picks = [pick for pick in ("best", "ensemble") if pick in summary["picks"]]
-    return {pick: inputs for pick in picks if (inputs := wording.derived_inputs(study.model(pick)))}
 
 
 def _late_gain(complete: list[Row], seconds: float) -> Row | None:
@@ -86,6 +81,7 @@ def _template() -> jinja2.Template:
         "day": text.day,
         "name": text.name,
         "number": text.number,
+        "percent": "{:.0%}".format,
     }
     shared: dict[str, Any] = {
         "wording": wording,

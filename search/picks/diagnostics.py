@@ -116,7 +116,7 @@ def _losses(model: Model, part: Part, groups: list[list[str]], n_rows: int, stop
 def column_effects(model: Model, part: Part, importance: list[dict[str, Any]], stop: Stop) -> list[dict[str, Any]]:
     """For the most important columns: the mean prediction, were every row given each of some `values` in turn.
 
-    This is partial dependence (Friedman 2001). The `curves` are named as the columns of a file of predictions are.
+    This is partial dependence (Friedman 2001).
     """
     n_rows = min(_affordable_rows(model) // (_MAX_EFFECTS * _EFFECT_STEPS), _MAX_EFFECT_ROWS)
     if n_rows < _MIN_EFFECT_ROWS:
@@ -132,7 +132,7 @@ def column_effects(model: Model, part: Part, importance: list[dict[str, Any]], s
         if len(values) > 1:
             outputs = [model.outputs(variant, stop) for variant in variants]
             means = np.mean(outputs, axis=1)
-            effects.append({"column": name, "values": values, "curves": _liveliest_curves(model.head, means)})
+            effects.append({"column": name, "values": values, "curves": _liveliest_curves(model, means)})
     return effects
 
 
@@ -161,14 +161,12 @@ def _with_column(cells: NDArray[Any], at: int, value: float) -> NDArray[Any]:
     return changed
 
 
-def _liveliest_curves(head: Head, outputs: Floats) -> dict[str, list[float]]:
-    """Those that move the most, in the model's order. Of two classes, the positive one says it all."""
-    curves = {heading: cells for heading, cells in head.columns(outputs).items() if cells.dtype.kind == "f"}
-    if head.positive is None:
-        shown = sorted(curves, key=lambda heading: -np.ptp(curves[heading]))[:_MAX_CURVES]
-    else:
-        shown = [list(curves)[head.positive]]
-    return {heading: _short(cells) for heading, cells in curves.items() if heading in shown}
+def _liveliest_curves(model: Model, outputs: Floats) -> dict[str, list[float]]:
+    """Those that move the most, by their class or target. Of two classes, the positive one says it all."""
+    names = model.schema.labels or model.schema.targets
+    liveliest = np.argsort(-np.ptp(outputs, axis=0), stable=True)[:_MAX_CURVES]
+    shown = sorted(liveliest) if model.head.positive is None else [model.head.positive]
+    return {names[k]: _short(outputs[:, k]) for k in shown}
 
 
 def decision_map(model: Model, part: Part, stop: Stop) -> dict[str, Any] | None:

@@ -41,10 +41,9 @@ def against_actual(axes: Axes, errors: Row) -> str:
 
 
 @chart
-def effect(axes: Axes, found: Row, column: Column) -> str:
+def effect(axes: Axes, column: Column, values: list[float], curves: dict[str, list[float]]) -> str:
     """For a column of numbers or dates."""
-    values = found["values"]
-    for curve, colour in zip(found["curves"].values(), COLOURS, strict=False):
+    for curve, colour in zip(curves.values(), COLOURS, strict=False):
         axes.plot(values, curve, "o-", color=colour, markersize=4)
     axes.figure.set_size_inches(4.6, 2.3)  # type: ignore[union-attr]
     axes.locator_params(nbins=5)
@@ -54,7 +53,7 @@ def effect(axes: Axes, found: Row, column: Column) -> str:
         labels = [_moment(seconds, column) for seconds in moments]
         axes.set_xticks(moments, labels)
         ends = [labels[0], labels[-1]]
-    moves = (f"{name} goes from {number(curve[0])} to {number(curve[-1])}" for name, curve in found["curves"].items())
+    moves = (f"{name} goes from {number(curve[0])} to {number(curve[-1])}" for name, curve in curves.items())
     return f"As {column.name} goes from {ends[0]} to {ends[1]}, {'; '.join(moves)}."
 
 

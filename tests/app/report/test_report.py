@@ -117,8 +117,8 @@ def test_it_opens_with_the_answer_and_a_command_that_works(show, study):
 
 
 def test_noise_is_called_no_better_than_the_baseline(show, tmp_path):
-    write_csv(tmp_path / "table.csv", columns() | {"y": columns(seed=1)["y"]})
-    report = show(run(write_study(tmp_path, search={"networks": 5})))
+    write_csv(tmp_path / "table.csv", columns(n=600) | {"y": columns(n=600, seed=1)["y"]})
+    report = show(run(write_study(tmp_path, data={"test": 0.5}, search={"networks": 5})))
     assert texts(report, "#answer h2") == ["Nothing beats the baseline"]
     assert report.locator("#answer code, .chosen").count() == 0
 

@@ -98,6 +98,24 @@ def test_from_a_file_to_predictions(service, tab):
     assert [study["study"] for study in service.get("/studies").json()] == ["done"]
 
 
+def test_two_targets_with_intervals(tab):
+    table = columns("regression")
+    content = table_bytes(table | {"twice": [2 * value for value in table["y"]]})
+    choose(tab, "Table", "two.csv", content)
+    tab.get_by_label("Column to predict").select_option("y")
+    tab.get_by_label("Role of twice").select_option(label="Predict it too")
+    tab.get_by_label("Time budget").fill("0.3s")
+    press(tab, "Start the search")
+    says(tab.locator("#setup-target"), "y, twice (regression)")
+    says(tab.frame_locator("#frame").locator("#coverage"), "twice")
+
+    choose(tab, "New rows", "new.csv", content)
+    tab.get_by_label("Interval").select_option("0.9")
+    with downloaded(tab, "Download predictions").path().open() as file:
+        row = next(csv.DictReader(file))
+    assert float(row["low_twice"]) < float(row["prediction_twice"]) < float(row["high_twice"])
+
+
 def test_the_form_takes_suggestions_and_loose_keys_and_nothing_moves(tab):
     tab.set_viewport_size(PHONE)
     table = columns()

@@ -82,7 +82,7 @@ def test_columns_rank_as_the_target_was_made(tmp_path, validation):
 
 def test_effects_follow_the_formula_of_the_target(tmp_path):
     found = study_of(tmp_path, columns("regression", n=600), space=SMALL | {"epochs": 100}).findings["effects"]
-    effects = {effect["column"]: (effect["values"], effect["curves"]["prediction"]) for effect in found}
+    effects = {effect["column"]: (effect["values"], effect["curves"]["y"]) for effect in found}
     assert effects.keys() == {"a", "b", "colour"}
     assert np.polyfit(*effects["a"], deg=1)[0] == pytest.approx(10, rel=0.1)
     assert np.corrcoef(np.sin(np.divide(effects["b"][0], 20)), effects["b"][1])[0, 1] > 0.9

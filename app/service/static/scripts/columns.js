@@ -3,7 +3,7 @@
 import { $, element, isolated, listed, write } from "./dom.js";
 import { count } from "./figures.js";
 
-/** By the key of [data] that lists such columns. */
+/** By the key of [data] that names such columns. */
 const ROLES = {
   "": "Automatic",
   numeric: "Numbers",
@@ -11,6 +11,9 @@ const ROLES = {
   text: "Free text",
   date: "Dates",
   ignore: "Leave out",
+  target: "Predict it too",
+  weight: "Row weight",
+  exposure: "Exposure",
 };
 let rows = new Map();
 

@@ -59,7 +59,7 @@ function adopt(key, value) {
   const menu = [...DATA_MENUS, "metric"].includes(key) ? $(key) : null;
   const isOffered = menu && [...menu.options].some((option) => option.value === value);
   if (menu) menu.value = isOffered ? value : "";
-  if (isRole(key)) [value].flat().forEach((name) => setRole(name, key));
+  if (isRole(key) && !menu) [value].flat().forEach((name) => setRole(name, key));
   else if (!isOffered) appendLine($("keys"), key, value);
   check();
 }
@@ -67,7 +67,10 @@ function adopt(key, value) {
 function settings() {
   const data = parseKeys($("keys").value);
   for (const id of DATA_MENUS) if ($(id).value) addKey(data, id, $(id).value);
-  for (const [role, name] of chosenRoles(data.target)) addKey(data, role, name);
+  for (const [role, name] of chosenRoles(data.target)) {
+    if (role === "target") data.target = [data.target ?? [], name].flat();
+    else addKey(data, role, name);
+  }
   return { data, search: { metric: $("metric").value || null } };
 }
 
@@ -120,12 +123,18 @@ function askForTarget() {
 }
 
 function showReading(reading) {
-  const { rows, task, labels, metric, columns, warnings, notes } = reading;
-  const kind = labels.length ? `${task} of ${labels.length} classes` : task;
-  const summary = `${count(rows)} rows: ${kind}, scored by ${metric}. Split into ${describeSplit(reading)}.`;
+  const { rows, metric, columns, warnings, notes } = reading;
+  const aim = `${describeTask(reading)}, scored by ${metric}`;
+  const summary = `${count(rows)} rows: ${aim}. Split into ${describeSplit(reading)}.`;
   const leftOut = columns.filter(({ reason }) => reason).map(({ name, reason }) => `Left out ${name}: ${reason}.`);
   showRoles($("target").value, columns);
   messages.show({ summary, warnings, notes: [...notes, ...leftOut] });
+}
+
+function describeTask({ task, labels, columns }) {
+  const targets = columns.filter(({ role }) => role === "target");
+  if (targets.length > 1) return `${task} of ${targets.length} targets`;
+  return labels.length ? `${task} of ${labels.length} classes` : task;
 }
 
 /** Returns the control that is at fault, if the error names one. */

@@ -34,6 +34,7 @@ export function showPredicting(shown) {
   study = shown;
   const picks = Object.keys(study.picks);
   $("predict").querySelector("fieldset").disabled = !picks.length;
+  $("interval-field").hidden = study.data?.task !== "regression";
   if ([...$("pick").options].map(({ value }) => value).join() !== picks.join()) {
     $("pick").replaceChildren(...picks.map((name) => new Option(name)));
     hasChosenPick = false;
@@ -87,6 +88,7 @@ function checkbox(name, checked) {
 
 async function predict(signal) {
   const fields = [["pick", $("pick").value], ...keptColumns().map((name) => ["keep", name]), ...tableFields("table")];
+  if ($("interval").value) fields.push(["interval", $("interval").value]);
   const response = await postForm(`${studyPath(study.study)}/predictions`, fields, signal);
   const name = await save(response);
   return { summary: `Saved ${name}.`, notes: JSON.parse(response.headers.get("X-Notes")) };
