@@ -7,7 +7,7 @@ from bpsearch.model.errors import BPSearchError, DataWarning, InputError
 
 if TYPE_CHECKING:
     from bpsearch.api.predictor import Predictor, load
-    from bpsearch.api.studies import Results, Study, open_results, run
+    from bpsearch.api.studies import Results, Study, open_results, run, shrink
 else:
 
     def __getattr__(name: str) -> Any:
@@ -18,7 +18,18 @@ else:
         return getattr(import_module(f"{__name__}.{module}"), name)
 
 
-__all__ = ["BPSearchError", "DataWarning", "InputError", "Predictor", "Results", "Study", "load", "open_results", "run"]
+__all__ = [
+    "BPSearchError",
+    "DataWarning",
+    "InputError",
+    "Predictor",
+    "Results",
+    "Study",
+    "load",
+    "open_results",
+    "run",
+    "shrink",
+]
 
 
 def __dir__() -> list[str]:

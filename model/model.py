@@ -135,10 +135,10 @@ class Model:
 
     @cached_property
     def _known_levels(self) -> dict[tuple[int, str], set[str]]:
-        """By each category's position and name. A new text is no surprise, so text columns are left out."""
+        """By each category's position and name. A new text is no surprise, and nor is any value of an unused column."""
         categories = set(self.schema.names("categorical"))
         return {
             (j, name): {level for encoder in self.encoders for level in encoder.categories[j].names}
             for j, name in enumerate(self.schema.coded)
-            if name in categories
+            if name in categories and any(encoder.categories[j].count for encoder in self.encoders)
         }

@@ -87,7 +87,7 @@ class Predictor:
         return found.figures(self.model) | {"notes": found.notes}
 
     def export(self, path: AnyPath, *, force: bool = False, interval: float | None = None) -> None:
-        """Writes a .safetensors or .onnx file, by the suffix. `force` replaces a file that is not an earlier export."""
+        """Writes .safetensors, .onnx or .c, by the suffix. `force` replaces a file that is not an earlier export."""
         export_model(with_intervals(self.model, interval), expanded(path), force)
 
     def __repr__(self) -> str:

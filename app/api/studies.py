@@ -103,6 +103,36 @@ def _run(settings: "Settings", restart: bool, verbose: bool | None) -> Study:
     return stored
 
 
+def shrink(
+    study: AnyPath | Mapping[str, Any] | results.Study,
+    max_size: int | str,
+    *,
+    time: float | str | None = None,
+    verbose: bool | None = None,
+) -> Study:
+    """Adds the pick `shrunk` to a study that has been run: the best network whose C export fits `max_size`.
+
+    `study` is what `run` was given or, if its tables are files, what `run` returned. `max_size` is bytes, or a text
+    such as "16kB". `time` is 20 s by default. After a KeyboardInterrupt, the best network so far is stored.
+    """
+    from bpsearch.search.retraining.settings import stated_for
+    from bpsearch.search.running.observer import Observer
+    from bpsearch.search.settings.loading import load_settings
+    from bpsearch.search.shrinking.request import Request
+    from bpsearch.search.shrinking.shrink import shrink_study
+
+    request = Request.checked(max_size, time)
+    if isinstance(study, results.Study):
+        study = stated_for(study)
+        if "train" not in study["data"]:
+            raise InputError("This study's table was in memory. Give shrink the mapping that run was given.")
+    settings = load_settings(study)
+    is_shown = err.is_jupyter if verbose is None else verbose
+    shrink_study(settings, request.max_size, request.time, Progress() if is_shown else Observer())
+    with Results(settings.database) as opened:
+        return opened.study(settings.name)
+
+
 def _refuse_ambiguous_target(table: Any, target: object) -> None:
     """pandas labels unnamed columns from 0, while positions count from 1."""
     labels = list(table.columns) if hasattr(table, "iloc") and table.ndim == 2 else []

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from bpsearch.cli.commands import models, report, results, retrain, serve, studies
+from bpsearch.cli.commands import models, report, results, retrain, serve, shrinking, studies
 from bpsearch.model.errors import BPSearchError, InputError
 from bpsearch.terminal.console import say
 
@@ -21,7 +21,7 @@ app = typer.Typer(
 _COMMANDS: tuple[Callable[..., None], ...] = (
     *(studies.init, studies.check, studies.run, retrain.retrain, studies.audit, studies.delete),
     *(results.studies, results.leaderboard, results.show, results.query, report.report),
-    *(models.export, models.predict, models.evaluate, serve.serve),
+    *(shrinking.shrink, models.export, models.predict, models.evaluate, serve.serve),
 )
 for command in _COMMANDS:
     app.command()(command)

@@ -22,7 +22,7 @@ StudyName = Annotated[str | None, typer.Option("--study", help="The study, where
 Restart = Annotated[bool, typer.Option("--restart", help="Discard the study's stored trials first.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Train on the Dask cluster at this address.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-Pick = Annotated[str | None, typer.Option("--pick", help="best (the default), ensemble or smallest.")]
+Pick = Annotated[str | None, typer.Option("--pick", help="best (the default), ensemble, smallest or shrunk.")]
 TrialNumber = Annotated[int | None, typer.Option("--trial", min=0, help="A trial's number, in place of a pick.")]
 CsvOutput = Annotated[Path | None, typer.Option("--output", "-o", help="A CSV file. Default: standard output.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace the output file, whatever it holds.")]

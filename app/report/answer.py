@@ -10,6 +10,7 @@ PICKS = {
     "best": "the one network that scored best",
     "ensemble": "an average of several networks",
     "smallest": "the smallest network that is nearly as good",
+    "shrunk": "a network taught by the ensemble, to fit a size in C",
 }
 BASELINES = {
     "linear": "a simple model, for comparison",

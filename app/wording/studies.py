@@ -66,6 +66,8 @@ def score_rows(summary: Row, trials: list[Row]) -> Iterator[ScoreRow]:
             model = f"always {shortened(row['prediction'])}"
         elif name == "naive":
             model = shortened(row["prediction"], 50)
+        elif row.get("n_bytes"):
+            model = f"{row['n_bytes']:,} bytes in C"
         elif row["trial"] is None:
             model = counted(row["n_networks"], "network")
         else:

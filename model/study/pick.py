@@ -6,7 +6,7 @@ from typing import Literal
 from bpsearch.model.arrays import Floats
 from bpsearch.model.model import Model
 
-PickName = Literal["best", "ensemble", "smallest"]
+PickName = Literal["best", "ensemble", "smallest", "shrunk"]
 NetworkKey = tuple[int, int]
 """A network's trial, and its position in that trial."""
 
@@ -16,7 +16,7 @@ class Pick:
     name: PickName | Literal["linear"]
     model: Model
     sources: dict[NetworkKey, float]
-    """The validated networks that it was chosen by, each with its weight."""
+    """The validated networks that it was chosen by, each with its weight. `shrunk` comes from no trial."""
     trial: int | None
     validation: float
     outputs: Floats

@@ -28,6 +28,9 @@ def _seconds(value: Any) -> Any:
     return sum(float(number) * _SECONDS[unit[0]] for number, unit in _DURATION.findall(text))
 
 
+Seconds = Annotated[float, BeforeValidator(_seconds), Field(gt=0, allow_inf_nan=False)]
+
+
 def _location(value: Any) -> Any:
     if isinstance(value, str) and (not value or re.search(r"[\x00-\x1f]", value)):
         raise ValueError("expected a path (one with backslashes needs single quotes)")
@@ -101,7 +104,7 @@ class DataSettings(ReadOptions):
 
 class SearchSettings(Record):
     trials: Count | None = None
-    time: Annotated[float, BeforeValidator(_seconds), Field(gt=0, allow_inf_nan=False)] | None = None
+    time: Seconds | None = None
     networks: Annotated[Count, Field(le=1000)] | None = None
     metric: MetricName | None = None
     sampler: Literal["tpe", "random", "grid"] = "tpe"

@@ -32,6 +32,8 @@ class StoredModels:
     def of_pick(self, name: str, picks: Mapping[str, dict[str, Any]]) -> Model:
         if name not in (valid := get_args(PickName)):
             raise InputError(f"There is no pick {name!r}.{did_you_mean(name, valid)} The picks are {', '.join(valid)}.")
+        if picks and name not in picks:
+            raise InputError(f"Study {self.origin['study']!r} has no pick {name} yet. `bpsearch shrink` makes it.")
         if not (pick := picks.get(name)):
             raise InputError(f"Study {self.origin['study']!r} has no complete trial, so there is no model yet.")
         own, origin = {"study_id": self.study_id, "pick": name}, self.origin | {"pick": name} | pick

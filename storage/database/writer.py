@@ -101,7 +101,7 @@ class StudyWriter:
                     connection.execute(schema.weights.insert(), self._own | keys | _weights_row(network))
             sources = {row["trial"] for row in self._rows(connection, schema.members)}
             if not (sources and sources.isdisjoint(outside)):
-                connection.execute(schema.picks.delete().filter_by(**self._own))
+                self._delete_searched_picks(connection)
                 self._insert_picks(connection, picks)
                 self._update(connection, state="running", findings=None)
 
@@ -110,12 +110,14 @@ class StudyWriter:
     ) -> None:
         """Stores the final picks, each with its further columns from `figures`."""
         with self._database.writing() as connection:
-            connection.execute(schema.picks.delete().filter_by(**self._own))
-            self._insert_picks(connection, picks)
-            for name, columns in figures.items():
-                if columns:
-                    connection.execute(schema.picks.update().filter_by(pick=name, **self._own).values(columns))
+            self._delete_searched_picks(connection)
+            self._insert_picks(connection, picks, figures)
             self._update(connection, findings=findings)
+
+    def replace_pick(self, pick: Pick, figures: Mapping[str, Any]) -> None:
+        with self._database.writing() as connection:
+            connection.execute(schema.picks.delete().filter_by(pick=pick.name, **self._own))
+            self._insert_picks(connection, [pick], {pick.name: figures})
 
     def record_stated(self, stated: Mapping[str, Any]) -> None:
         with self._database.writing() as connection:
@@ -145,12 +147,19 @@ class StudyWriter:
         if "best" in names and (findings := self._rows(connection, schema.studies).one()["findings"]):
             self._update(connection, findings={key: findings[key] for key in _BASELINES if key in findings})
 
-    def _insert_picks(self, connection: sa.Connection, picks: Sequence[Pick]) -> None:
+    def _delete_searched_picks(self, connection: sa.Connection) -> None:
+        """`shrunk` stays. It needs no trial's weights, and its scores are on the same rows as before."""
+        connection.execute(schema.picks.delete().filter_by(**self._own).where(schema.picks.c.pick != "shrunk"))
+
+    def _insert_picks(
+        self, connection: sa.Connection, picks: Sequence[Pick], figures: Mapping[str, Mapping[str, Any]] = {}
+    ) -> None:
         for pick in picks:
             own = self._own | {"pick": pick.name}
-            connection.execute(schema.picks.insert(), own | _pick_row(pick))
+            connection.execute(schema.picks.insert(), own | _pick_row(pick) | dict(figures.get(pick.name, {})))
             members = [own | {"trial": t, "position": p, "weight": weight} for (t, p), weight in pick.sources.items()]
-            connection.execute(schema.members.insert(), members)
+            if members:
+                connection.execute(schema.members.insert(), members)
 
     def _update(self, connection: sa.Connection, **columns: Any) -> None:
         connection.execute(schema.studies.update().filter_by(**self._own).values(columns))

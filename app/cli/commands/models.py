@@ -25,7 +25,7 @@ Keep = Annotated[list[str] | None, typer.Option(metavar="<str>", help="A column 
 
 def export(
     source: Source,
-    output: Annotated[Path, typer.Option("--output", "-o", help="A .safetensors or .onnx file.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="A .safetensors, .onnx or .c file.")],
     pick: Pick = None,
     trial: TrialNumber = None,
     name: StudyName = None,
@@ -39,8 +39,8 @@ def export(
     with open_study(source, name) as study:
         refuse_inputs(output, files_of(source, study))
         model = with_intervals(study.model(pick, trial), level)
-    export_model(model, output, force)
-    print_line(f"Wrote {output}: {size_of(model)}.")
+    written = export_model(model, output, force)
+    print_line(f"Wrote {' and '.join(map(str, written))}: {size_of(model)}.")
 
 
 @takes(FORM_OPTIONS)

@@ -35,6 +35,7 @@ def upgrade() -> None:
         sa.Column("spreads", sa.JSON, nullable=False),
     )
     op.execute("ALTER TABLE bp_picks RENAME COLUMN refit TO model")
+    op.add_column("bp_picks", sa.Column("n_bytes", sa.Integer))
     op.add_column("bp_picks", sa.Column("spread", sa.LargeBinary))
     for name in ("outline", "shrink"):
         op.add_column("bp_queue", sa.Column(name, sa.JSON))
