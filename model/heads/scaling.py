@@ -6,11 +6,12 @@ from bpsearch.model.arrays import Doubles, Indices
 from bpsearch.model.heads.base import Truth
 from bpsearch.model.heads.trends import find_trends
 from bpsearch.model.inputs.encoder import fit_scale
-from bpsearch.model.inputs.features import RawRows
+from bpsearch.model.inputs.features import Features, RawRows
 from bpsearch.model.inputs.target_scale import Link, TargetScale, Trend, levels_of
 
 _TREND_ROWS = 2000
 _TAIL_ROWS = 20
+_SCORING_STEPS = 2
 _MAX_GROWTH = 3.0  # The logarithm of the factor by which a trend may carry a prediction beyond the training rows.
 
 
@@ -33,10 +34,23 @@ def _trends(values: Doubles, raw: RawRows, rows: Indices, link: Link, clocks: tu
     sample, values = raw.subset(rows).copied(), values[rows]
     if link == "identity":
         return find_trends(sample, values, clocks, clocks_only=False)
-    # The offset keeps zeros finite.
-    logs = np.log1p(values) if link == "log1p" else np.log(values + (values.mean() or 1) * (values.min() <= 0) / 4)
-    trends = find_trends(sample, logs, clocks, clocks_only=True)
+    if link == "log1p":
+        trends = find_trends(sample, np.log1p(values), clocks, clocks_only=True)
+    else:
+        trends = _trends_in_log_mean(sample, values, clocks)
     return tuple(_with_limited_growth(trend, sample.numbers[:, trend.column]) for trend in trends)
+
+
+def _trends_in_log_mean(sample: Features, values: Doubles, clocks: tuple[int, ...]) -> tuple[Trend, ...]:
+    if values.min() > 0:
+        return find_trends(sample, np.log(values), clocks, clocks_only=True)
+    # An offset keeps the logarithm of 0 finite, but flattens the slope. Steps of Fisher's scoring then restore it.
+    trends = find_trends(sample, np.log(values + (values.mean() or 1) / 4), clocks, clocks_only=True)
+    for _ in range(_SCORING_STEPS if trends else 0):
+        fitted = np.sum([trend.at(RawRows(sample)) for trend in trends], axis=0)
+        ratios = values / np.exp(fitted)
+        trends = find_trends(sample, fitted + ratios / ratios.mean(), clocks, clocks_only=True) or trends
+    return trends
 
 
 def _with_limited_growth(trend: Trend, seen: Doubles) -> Trend:

@@ -31,6 +31,7 @@ _MAX_ROWS, _MIN_ROWS, _MAX_CELLS = 10_000, 2000, 250_000
 _BLOCKS = 8  # The halves are runs of rows, so that a group or a period lies mostly in one.
 _CELL_VISITS = 4_000_000
 _LEAST_SIZE = 0.02  # Of the mean error. The gamma loss needs sizes above 0.
+_SMALLEST_ERROR = 1e-150  # For a faultless model.
 _NETWORK = Hyperparameters(
     units=(32,),
     activation="silu",
@@ -95,7 +96,7 @@ def _sample(truth: Truth, n_columns: int) -> Indices:
 
 def _fit_noise(schema: Schema, inputs: Features, errors: Floats, halves: Sequence[Indices], stop: Stop) -> Model:
     """Member k learns from half k, and stops by the other."""
-    sizes = errors + np.maximum(_LEAST_SIZE * np.nanmean(errors, axis=0), np.finfo(np.float32).tiny)
+    sizes = errors + np.maximum(_LEAST_SIZE * np.nanmean(errors, axis=0), _SMALLEST_ERROR)
     truth = Truth(sizes if sizes.shape[1] > 1 else sizes[:, 0], np.ones(len(sizes)))
     head, raw = settle_head(schema, Aims(metric="gamma_deviance"), truth), RawRows(inputs)
     scales = head.fit_scale(truth, raw, log_link=True)

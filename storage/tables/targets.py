@@ -77,6 +77,7 @@ def apply(fields: Sequence[Field], schema: Schema, notes: list[str]) -> NDArray[
 def _infer_task(fields: Sequence[Field], notes: list[str]) -> Task:
     names = listing([field.name for field in fields])
     if not all(field.holds_numbers for field in fields):
+        _refuse_amounts_beside_labels(fields)
         notes.append(f"The task is classification, as {names} holds labels.")
         return "classification"
     values = max((np.unique(field.values()[~is_missing(field.cells)]) for field in fields), key=len)
@@ -87,6 +88,17 @@ def _infer_task(fields: Sequence[Field], notes: list[str]) -> Task:
     holds = "hold up to" if fields[1:] else "holds"
     notes.append(f"The task is {task}, as {names} {holds} {counted(len(values), 'distinct number')}.{advice}")
     return task
+
+
+def _refuse_amounts_beside_labels(fields: Sequence[Field]) -> None:
+    label = next(field for field in fields if not field.holds_numbers)
+    for field in fields:
+        if field.holds_numbers and len(np.unique(field.values()[~is_missing(field.cells)])) > 2:
+            raise InputError(
+                f"Several targets must be all numbers or all yes/no labels, but {field.name!r} holds numbers and "
+                f"{label.name!r} holds labels. Run a study for each kind.",
+                "data.target",
+            )
 
 
 def _read_amounts(field: Field) -> NDArray[np.float64]:

@@ -115,6 +115,11 @@ def test_each_target_has_its_own_score_and_the_mean_has_no_units(values):
     assert (errors < [0.42, 8e4]).all()
 
 
+def test_numbers_and_labels_do_not_mix(tmp_path):
+    with pytest.raises(InputError, match="'noisy' holds numbers and 'sport' holds labels"):
+        run(tmp_path, ["noisy", "sport"])
+
+
 def test_labels_are_predicted_as_they_were_typed(labels):
     model = bpsearch.load(labels)
     predicted = model.predict(NEW)

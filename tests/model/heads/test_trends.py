@@ -45,6 +45,13 @@ def test_counts_grow_by_a_factor_within_a_limit():
     assert far < 25 * counts.max()
 
 
+def test_zeros_do_not_flatten_the_growth_of_counts():
+    days = np.arange(1500.0)
+    counts = np.random.default_rng(0).poisson(0.5 * np.exp(days / 400)).astype(float)
+    (trend,) = scale_of(raw(days), counts, clocks=(0,), log_link=True).trends
+    assert trend.slope == pytest.approx(1 / 400, rel=0.1)
+
+
 @pytest.mark.parametrize(
     ("shape", "noise", "clocks"),
     [(np.tanh, 0.01, ()), (np.abs, 0.01, ()), (np.positive, 2, ()), (np.tanh, 0.1, (0,)), (np.zeros_like, 1, (0,))],
