@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from bpsearch.model.phrases import abridged
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from bpsearch.storage.database.results import Row
 
 _LEVELS_SHOWN = 6
-_TERMS_LISTED = 6
+_WORDS_SHOWN = 6
 _DERIVED_SHOWN = 24
 
 
@@ -31,7 +32,8 @@ def describe_model(model: Model) -> Row:
         if inputs[name]["role"] == "categorical":
             inputs[name]["levels"] = list(dict.fromkeys(known))
     for words in (words for encoder in model.encoders for words in encoder.texts):
-        inputs[schema.coded[words.column]].setdefault("terms", list(words.terms[:_TERMS_LISTED]))
+        commonest = islice(filter(str.isalpha, words.terms), _WORDS_SHOWN)
+        inputs[schema.coded[words.column]].setdefault("common_words", list(commonest))
     networks = [
         network.architecture.model_dump(include={"units", "activation", "block"}) | {"weight": weight}
         for network, _, weight in model.members
@@ -100,7 +102,7 @@ def _known(origin: Row, *keys: str) -> str:
 
 
 def _input_row(column: Row) -> list[str]:
-    if column.get("terms"):
-        return [column["name"], column["role"], f"words such as {', '.join(column['terms'])}"]
+    if column.get("common_words"):
+        return [column["name"], column["role"], f"words such as {', '.join(column['common_words'])}"]
     values = column.get("date_format") or abridged(column.get("levels", []), _LEVELS_SHOWN)
     return [column["name"], column["role"], values]
