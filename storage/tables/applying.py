@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bpsearch.model.errors import InputError, did_you_mean
+from bpsearch.model.errors import InputError
 from bpsearch.model.inputs.features import Features
 from bpsearch.model.inputs.schema import INPUT_ROLES, TIME_OF_DAY, Column, Role, Schema
 from bpsearch.model.phrases import counted, listing
@@ -77,9 +77,8 @@ def read_batches(source: Source, schema: Schema, options: ReadOptions, keep: Seq
     def batches() -> Iterator[Batch]:
         yield from map(batch, read.chunks(numeric))
         if grid.empty_lines:
-            grid.notes.append(
-                Omission(f"There is no prediction for {name_lines(grid.empty_lines)}, with only empty cells.")
-            )
+            lines = name_lines(grid.empty_lines)
+            grid.notes.append(Omission(f"There is no prediction for {lines}, with only empty cells."))
 
     return batches()
 
@@ -118,11 +117,8 @@ def _open(source: Source, schema: Schema, options: ReadOptions) -> Grid:
     if grid.named and (schema.named or expected.matches(grid.names)):
         return grid
     if grid.named and is_file(source):
-        grid.notes.append(
-            Omission(
-                "Skipped the first row as a header, and columns go by position. If it is data, set header = false."
-            )
-        )
+        note = "Skipped the first row as a header, and columns go by position. If it is data, set header = false."
+        grid.notes.append(Omission(note))
     # An index that training did not have would pass for one more column.
     if grid.n_index and schema.columns[-1].name != grid.names[-1]:
         grid = replace(grid, names=grid.names[: -grid.n_index])
@@ -149,7 +145,7 @@ def _locate(grid: Grid, schema: Schema, options: ReadOptions, roles: Sequence[st
         else:
             columns[at] = _with_date_format(column, options.date_format, grid, at)
     if absent:
-        hint = did_you_mean(absent[0], [name for name in grid.names if name not in exact]) or grid.name_advice
+        hint = grid.advice(absent[0], [name for name in grid.names if name not in exact])
         raise InputError(f"{grid.name} lacks the column{'s' * (len(absent) > 1)} {listing(absent, 20)}.{hint}")
     return columns
 

@@ -12,9 +12,9 @@ from bpsearch.model.inputs.features import Features
 from bpsearch.model.inputs.schema import INPUT_ROLES, Column, Schema
 from bpsearch.model.phrases import counted, listing
 from bpsearch.storage.tables import limits, roles
-from bpsearch.storage.tables.cells import POSSIBLE_NAMES, Cells, Content, Field, Markers, Texts, contents, setting
-from bpsearch.storage.tables.cells.decimals import decimal_marks
-from bpsearch.storage.tables.cells.texts import as_categories, as_texts, is_missing, join_cells
+from bpsearch.storage.tables.cells.fields import POSSIBLE_NAMES, Content, Field, Markers, contents, setting
+from bpsearch.storage.tables.cells.numbers import decimal_marks
+from bpsearch.storage.tables.cells.texts import Cells, Texts, as_categories, as_texts, is_missing, join_cells
 from bpsearch.storage.tables.grid import TOTAL, Chunk, Grid, Omission
 from bpsearch.storage.tables.options import ReadOptions
 from bpsearch.storage.tables.table import Table, Unused
@@ -26,8 +26,6 @@ class FieldReader:
     def __init__(self, grid: Grid, columns: Mapping[int, Column], options: ReadOptions, skip_totals: bool) -> None:
         self.grid, self.options, self._markers = grid, options, Markers(options.missing)
         self._skip_totals = skip_totals
-        self.first_fields: dict[int, Field] = {}
-        """Fields of the head that have been read already."""
         marks = dict.fromkeys(columns, options.decimal)
         if not options.decimal:
             usual = {at: column.decimal for at, column in columns.items()}
@@ -35,11 +33,10 @@ class FieldReader:
         self.columns = {at: column.model_copy(update={"decimal": marks[at]}) for at, column in columns.items()}
 
     def __call__(self, chunk: Chunk, at: int) -> Field:
-        if chunk is self.grid.head and at in self.first_fields:
-            return self.first_fields.pop(at)
         column = self.columns[at]
         cells = self._markers.blank(chunk.column(at), column.decimal, column.not_missing)
-        return self.field(at, cells, chunk.lines).read_as()
+        field = self.field(at, cells, chunk.lines)
+        return field.among_numbers() if field.holds_numbers else field
 
     def field(self, at: int, cells: Cells, lines: NDArray[np.intp]) -> Field:
         return Field(self.columns[at], cells, lines, self.grid.name, self.grid.line_word, self.options.flags)
@@ -50,9 +47,8 @@ class FieldReader:
         for chunk, following in pairwise(chain(self.grid.chunks(hints), [None])):
             assert chunk is not None
             if following is None and self._skip_totals and self._ends_in_total(chunk):
-                self.grid.notes.append(
-                    Omission(f"Left out {self.grid.line_word} {chunk.lines[-1]}, which holds totals.")
-                )
+                line = f"{self.grid.line_word} {chunk.lines[-1]}"
+                self.grid.notes.append(Omission(f"Left out {line}, which holds totals."))
                 chunk = chunk.take(slice(-1))
             yield chunk
 
@@ -108,15 +104,14 @@ class Gathered:
         }
         if n_rows < len(kept):
             advice = _advice_on_markers(grid.head.column(targets[0]), self.fields[targets[0]])
-            self.notes.append(
-                Omission(f"Left out {counted(len(kept) - n_rows, 'row')} with no value for {names}.{advice}")
-            )
+            count = counted(len(kept) - n_rows, "row")
+            self.notes.append(Omission(f"Left out {count} with no value for {names}.{advice}"))
 
     def ignore(self, at: int, date_format: str | None) -> Column:
         """Keeps a column among the table's unused ones. Cells that fit no other role are categories."""
         field = self.fields[at]
         try:
-            field = roles.infer(field, None, date_format)
+            field = field if field.column.role == "date" else roles.infer(field, None, date_format)
             (content,) = contents([field])
         except InputError:
             content = as_categories(field.cells)

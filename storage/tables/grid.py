@@ -86,11 +86,11 @@ class Grid:
     def require(self, name: str, key: str | None) -> int:
         if (position := self.find(name)) is not None:
             return position
-        if self.named:
-            advice = did_you_mean(name, self.names) or f" Its columns are {listing(self.names, 20)}.{self.name_advice}"
-        else:
-            advice = f" It seems to have no header, so its columns are column_1 to column_{len(self.names)}."
-        raise InputError(f"{self.name} has no column {name!r}.{advice}", key)
+        raise InputError(f"{self.name} has no column {name!r}.{self.advice(name, self.names)}", key)
+
+    def advice(self, absent: str, names: Sequence[str]) -> str:
+        """Sentences on why a column may not be among these."""
+        return did_you_mean(absent, names) or f" Its columns are {listing(self.names, 20)}.{self.name_advice}"
 
     @cached_property
     def _by_key(self) -> dict[str, list[int]]:

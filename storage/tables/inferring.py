@@ -3,12 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from bpsearch.model.errors import InputError
 from bpsearch.model.inputs.schema import INPUT_ROLES, Column, Role
 from bpsearch.storage.tables import roles, targets
-from bpsearch.storage.tables.cells import POSSIBLE_NAMES, Content, Field, Texts, as_texts, contents, is_missing, setting
-from bpsearch.storage.tables.formats import EveryColumn, Expected, Source, open_grid
+from bpsearch.storage.tables.cells import Content, Field, Texts, as_texts, contents, setting
+from bpsearch.storage.tables.cells.fields import POSSIBLE_NAMES
+from bpsearch.storage.tables.formats import Expected, Source, open_grid
 from bpsearch.storage.tables.gathering import FieldReader, Gathered
 from bpsearch.storage.tables.grid import WEIGHT, Grid, Omission, name_key
 from bpsearch.storage.tables.options import ReadOptions
@@ -18,6 +20,10 @@ FIRST_ROWS = 20_000
 """At most this many decide whether a column holds numbers."""
 _ROLE_KEYS: dict[str, Role] = {"ignore": "ignored", **{role: role for role in INPUT_ROLES}}
 _POSITION = re.compile(r"-?\d{1,3}")
+
+
+class EveryColumn(dict[str, Any]):
+    """Columns that a program chose, as for an estimator. None is taken for an id, and no row for totals."""
 
 
 def read_table(
@@ -40,22 +46,19 @@ def read_table(
     gathered = Gathered(read, target_at, [at for at in unknown if _holds_numbers(read, at, chosen.get(at))])
     fields = gathered.fields
     schema, values = targets.infer([fields[at] for at in target_at], grid, options, gathered.notes)
-    typed = {
-        at: field if field.holds_numbers else _infer_input(field, chosen.get(at), grid, options)
-        for at, field in fields.items()
-        if chosen.get(at) not in ("ignored", "target")
-    }
-    inputs = dict(zip(typed, contents(typed.values()), strict=True))
-    for at, reason in _useless(gathered, typed, inputs, chosen, every_column).items():
+    input_at = [at for at in fields if chosen.get(at) not in ("ignored", "target")]
+    fields |= {at: _infer_input(fields[at], chosen.get(at), grid, options) for at in input_at}
+    inputs = dict(zip(input_at, contents(fields[at] for at in input_at), strict=True))
+    for at, reason in _useless(gathered, inputs, chosen, every_column).items():
         reasons[grid.names[at]] = reason
         del inputs[at]
     columns = dict(zip(target_at, schema.columns, strict=True))
     for at, content in inputs.items():
-        columns[at] = roles.settled(typed[at], content)
+        columns[at] = roles.settled(fields[at], content)
         if isinstance(content, Texts):
             inputs[at] = content = content.sorted()
             if at not in chosen and grid.names[at] not in grid.declared and columns[at].role == "categorical":
-                gathered.notes += roles.doubts_about_categories(typed[at], content)
+                gathered.notes += roles.doubts_about_categories(fields[at], content)
     columns |= {at: gathered.ignore(at, options.date_format) for at in fields if at not in columns}
     gathered.notes += [note for at in fields for note in _notes_on(columns[at])]
     form = {"missing": options.missing, "flags": options.flags, "named": grid.named, "separator": grid.separator}
@@ -103,18 +106,14 @@ def _holds_numbers(read: FieldReader, at: int, chosen: Role | None) -> bool:
     declared = read.grid.declared.get(read.grid.names[at])
     role = targets.role_of(declared, options) if chosen == "target" else chosen or (declared and declared.role)
     field, required = read(first_rows, at), role in ("numeric", "exposure")
-    if required or (role is None and not is_missing(field.cells).all()):
-        may_be_dates = role is None and chosen != "target" and roles.compact_format(field)
-        if not may_be_dates and (numbers := roles.as_numbers(field, required)):
-            numbers = numbers.read_as(role=role) if role == "exposure" else numbers
-            read.columns[at] = numbers.column
-            read.first_fields |= {at: numbers} if first_rows is read.grid.head else {}
-            # Classes keep their spelling.
-            return required or chosen != "target" or len(as_texts(field.cells).levels) > targets.MAX_INTEGER_CLASSES
+    if (required or role is None) and (numbers := roles.as_numbers(field, required)):
+        read.columns[at] = numbers.read_as(role=role or "numeric").column
+        # Classes keep their spelling.
+        return required or chosen != "target" or len(as_texts(field.cells).levels) > targets.MAX_INTEGER_CLASSES
     words = [*options.not_missing, *(POSSIBLE_NAMES if declared and declared.role == "categorical" else ())]
     words += ["NA"] if chosen == "target" and targets.are_regions(field) else []
     spared = tuple(word for word in words if word not in options.missing)
-    read.columns[at] = field.column.model_copy(update={"not_missing": spared})
+    read.columns[at] = field.read_as(not_missing=spared).column
     return False
 
 
@@ -129,17 +128,13 @@ def _infer_input(field: Field, chosen: Role | None, grid: Grid, options: ReadOpt
 
 
 def _useless(
-    gathered: Gathered,
-    fields: Mapping[int, Field],
-    inputs: Mapping[int, Content],
-    chosen: Mapping[int, Role],
-    every_column: bool,
+    gathered: Gathered, inputs: Mapping[int, Content], chosen: Mapping[int, Role], every_column: bool
 ) -> dict[int, str]:
     """The inputs to ignore, and why. A row counter stays if there is no other input."""
     grid, useless, counters = gathered.grid, {}, []
     for at in (at for at in inputs if at not in chosen):
         content, name, reason = inputs[at], grid.names[at], roles.reason_to_ignore(inputs[at])
-        if not reason and not every_column and fields[at].column.role in ("numeric", "categorical"):
+        if not reason and not every_column and gathered.fields[at].column.role in ("numeric", "categorical"):
             unnamed = grid.named and at == 0 and name == "column_1"
             is_index = at >= len(grid.names) - grid.n_index
             reason = "it is the frame's index" if is_index else roles.reason_to_call_id(name, content, unnamed)

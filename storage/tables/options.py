@@ -91,7 +91,8 @@ class ReadOptions(Record):
         return pattern
 
     def skips(self, lines: NDArray[np.intp]) -> NDArray[np.bool_]:
-        skipped = np.zeros(len(lines), bool)
+        """Whether each line is in `skip_lines`, or above `header_line`."""
+        skipped = lines < (self.header_line or 0)
         for first, dash, last in (each.partition("-") for each in self.skip_lines):
             skipped |= (lines >= int(first)) & (lines <= float(last or "inf")) if dash else lines == int(first)
         return skipped

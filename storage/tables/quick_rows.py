@@ -1,116 +1,108 @@
 """Reads rows to predict for from Python, where a call may hold one row or millions.
 
-A numeric matrix and a single row of plain values skip the general reader, whose fixed costs would dwarf the prediction.
+A table's fixed costs would dwarf the prediction of one row. So plain numbers pass straight through here, and any other
+cell of a single row is read as a column of its own, whose result is remembered.
 """
 
 import weakref
 from collections.abc import Callable, Mapping
 from datetime import date
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bpsearch.model.errors import InputError
 from bpsearch.model.inputs.features import MISSING_CODE, Features
-from bpsearch.model.inputs.schema import CODED_ROLES, Schema
+from bpsearch.model.inputs.schema import Schema
 from bpsearch.storage.tables.applying import positional_names, read_batches
-from bpsearch.storage.tables.cells import dates, numbers
-from bpsearch.storage.tables.cells.fields import largest
-from bpsearch.storage.tables.cells.missing import Markers
-from bpsearch.storage.tables.cells.spelling import category, respeller, spell, tidy
+from bpsearch.storage.tables.cells import Field, Markers, Texts, cells_of, contents, largest
 from bpsearch.storage.tables.formats import Source
 from bpsearch.storage.tables.limits import MAX_MAGNITUDE
 from bpsearch.storage.tables.options import ReadOptions
 
-_PLAIN_TYPES = {str, int, float, bool, type(None)}
+_SCALARS = (str, int, float, date, type(None))
+_ONE_LINE = np.ones(1, np.intp)
 
 
 class _QuickReader:
-    """Each method returns None for anything unusual, faults included, and leaves it to the general reader."""
+    """Returns None for anything unusual, faults included, and leaves it to the general reader."""
 
     def __init__(self, schema: Schema) -> None:
-        self._numeric = [
-            (each.name, each.date_format, each.first_year)
-            for each in schema.columns
-            if each.role in ("numeric", "date")
-        ]
-        self._categorical = {
-            each.name: str if each.spellings is None else respeller(each.spellings)
-            for each in schema.columns
-            if each.role in CODED_ROLES
-        }
-        inputs = [each for each in schema.columns if each.role != "target"]
-        self._usable = not any(each.percent or each.not_missing or each.role == "exposure" for each in inputs)
-        self._names = positional_names(schema)
-        markers = Markers(schema.missing)
-        self._words, self._markers = markers.words, markers.numbers
-        self._picks: dict[int, slice | list[int]] = {}
-        if not schema.names("categorical", "text", "date"):
-            numeric = set(schema.names("numeric"))
-            for width, names in self._names.items():
-                at = [position for position, name in enumerate(names) if name in numeric]
-                self._picks[width] = slice(at[0], at[-1] + 1) if at and at[-1] - at[0] < len(at) else at
+        self._columns = {column.name: column for column in schema.columns}
+        self._numbers, self._coded, self._numeric = schema.numbers, schema.coded, set(schema.names("numeric"))
+        self._names, self._markers = positional_names(schema), Markers(schema.missing)
+        self._cell = lru_cache(maxsize=10_000, typed=True)(self._read_cell)
+        self._usable = not any(
+            column.percent or column.role == "exposure" or "%Y-%d" in (column.date_format or "")
+            for column in schema.columns
+            if column.role != "target"
+        )
+        """In those columns, a typed value does not simply stand for itself."""
+        self._inputs: dict[int, slice | list[int]] = {}
+        """Their positions in a matrix of each width, if all are numbers. A slice copies nothing."""
+        for width, names in self._names.items() if len(self._numeric) == len(schema.inputs) else ():
+            at = [position for position, name in enumerate(names) if name in self._numeric]
+            self._inputs[width] = slice(at[0], at[-1] + 1) if at and at[-1] - at[0] < len(at) else at
 
     def read(self, source: Source) -> Features | None:
         if not self._usable:
             return None
         if type(source) is dict:
-            return self.row(source)
+            return self._row(source)
         if type(source) is list and len(source) == 1 and type(source[0]) is dict:
-            return self.row(source[0])
+            return self._row(source[0])
         if type(source) is np.ndarray:
-            return self.array(source)
+            return self._matrix(source[None] if source.ndim == 1 else source)
         if hasattr(source, "columns") and hasattr(source, "describe") and getattr(source, "shape", (0,))[0] == 1:
-            return self.frame_row(source)
+            return self._frame_row(source)
         return None
 
-    def frame_row(self, frame: Any) -> Features | None:
-        """Taking a frame apart by columns costs far more than predicting its only row."""
+    def _frame_row(self, frame: Any) -> Features | None:
         is_pandas = hasattr(frame, "iloc")
         names = frame.columns.tolist() if is_pandas else frame.columns
         row = dict(zip(names, frame.to_numpy(object)[0].tolist() if is_pandas else frame.row(0), strict=True))
         # A float32 category is spelled differently once it is a Python float.
-        respelled = any(type(cell := row.get(name)) is float and cell == cell for name in self._categorical)
-        others = set(map(type, row.values())) - _PLAIN_TYPES
-        plain = set(map(type, names)) == {str} and all(issubclass(kind, date) for kind in others)
-        return self.row(row) if plain and len(row) == len(names) and not respelled else None
+        respelled = any(type(cell := row.get(name)) is float and cell == cell for name in self._coded)
+        return self._row(row) if len(row) == len(names) and not respelled else None
 
-    def array(self, array: NDArray[Any]) -> Features | None:
-        matrix = array[None] if array.ndim == 1 else array
-        if matrix.ndim != 2 or matrix.shape[1] not in self._names:
+    def _matrix(self, matrix: NDArray[Any]) -> Features | None:
+        if matrix.ndim != 2 or (width := matrix.shape[1]) not in self._names:
             return None
-        if matrix.dtype.kind not in "fiub" or not self._picks or (self._markers and matrix.dtype != np.float64):
-            plain = len(matrix) == 1 and matrix.dtype in (object, np.float64)
-            return self.row(dict(zip(self._names[matrix.shape[1]], matrix[0].tolist(), strict=True))) if plain else None
-        values = matrix[:, self._picks[matrix.shape[1]]].astype(np.float64, copy=False)
-        if self._markers:
-            values = np.where(np.isin(values, self._markers), np.nan, values)
-        return Features(values, np.empty((len(values), 0), np.int32), ()) if largest(values) <= MAX_MAGNITUDE else None
+        if self._inputs and matrix.dtype.kind in "fiub":
+            values = np.asarray(self._markers.blank(matrix[:, self._inputs[width]]), np.float64)
+            no_codes = np.empty((len(values), 0), np.int32)
+            return Features(values, no_codes, ()) if largest(values) <= MAX_MAGNITUDE else None
+        is_row = len(matrix) == 1 and matrix.dtype in (object, np.float64)
+        return self._row(dict(zip(self._names[width], matrix[0].tolist(), strict=True))) if is_row else None
 
-    def row(self, row: Mapping[str, Any]) -> Features | None:
-        values, levels = [], []
-        for name, date_format, first_year in self._numeric:
-            value = row.get(name, ...)
-            if date_format and isinstance(value, date) and not date_format.startswith("%Y-%d"):
-                value = str(value).removesuffix(" 00:00:00")  # ISO 8601, which every other format understands.
-            if date_format and type(value) is str and tidy(value) not in self._words:
-                if np.isnan(value := dates.parse_all([value], date_format, first_year)[0]):
+    def _row(self, row: Mapping[str, Any]) -> Features | None:
+        values = []
+        try:
+            for name in self._numbers:
+                if name not in self._numeric:
+                    values.append(self._cell(name, row[name]))
+                elif (value := row[name]) is None or value in self._markers.numbers:
+                    values.append(np.nan)
+                elif isinstance(value, float | int) and not abs(value) > MAX_MAGNITUDE:
+                    values.append(value)
+                else:
                     return None
-            elif value is not None and (
-                date_format or not isinstance(value, float | int) or abs(value) > MAX_MAGNITUDE
-            ):
-                return None
-            values.append(None if value in self._markers else value)
-        for name, respell in self._categorical.items():
-            value = row.get(name, ...)
-            if value is not None and not isinstance(value, str | int | float):
-                return None
-            text = tidy(spell(value))
-            if self._markers and numbers.is_number(text):
-                return None
-            levels.append(() if text in self._words else (respell(category(text)),))
-        codes = np.array([[0 if level else MISSING_CODE for level in levels]], np.int32)
-        return Features(np.array([values], np.float64), codes, tuple(levels))
+            levels = tuple([self._cell(name, row[name]) for name in self._coded])
+        except (InputError, KeyError, TypeError, ValueError):  # A fault, a lacking name, or a column for a cell.
+            return None
+        codes = [0 if level else MISSING_CODE for level in levels]
+        return Features(np.array([values], np.float64), np.array([codes], np.int32), levels)
+
+    def _read_cell(self, name: str, value: object) -> Any:
+        """A date's seconds, or a category's levels."""
+        if not isinstance(value, _SCALARS):
+            raise TypeError(value)
+        column = self._columns[name]
+        cells = self._markers.blank(cells_of([value]), column.decimal, column.not_missing)
+        (content,) = contents([Field(column, cells, _ONE_LINE)])
+        return tuple(content.levels) if isinstance(content, Texts) else content[0]
 
 
 _BY_SCHEMA: dict[int, _QuickReader] = {}

@@ -4,7 +4,6 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +14,7 @@ from bpsearch.storage.tables.cells import dates, numbers
 from bpsearch.storage.tables.cells.fields import FLAGGED, Content, Field, largest, setting
 from bpsearch.storage.tables.cells.spelling import fold, plainest
 from bpsearch.storage.tables.cells.texts import Texts, as_texts, holds_dates, is_missing
+from bpsearch.storage.tables.limits import MAX_MAGNITUDE
 
 FEW = 10
 """Up to this many distinct numbers may be codes or grades as well as amounts."""
@@ -32,8 +32,10 @@ _COMPACT_DATE = re.compile(r"(18|19|20)\d\d[01]\d([0-3]\d(\d\d){0,3})?")
 
 def infer(field: Field, role: str | None, date_format: str | None) -> Field:
     """Fills in the details of the role that is given, or else infers the role too."""
-    if role is None and (pattern := compact_format(field)):
+    if role is None and (pattern := _compact_format(field)):
         return field.read_as(role="date", date_format=pattern)
+    if field.holds_numbers:
+        return field
     if role in (None, "numeric") and (numeric := as_numbers(field, required=role is not None)):
         return numeric
     if role in (None, "date") and (pattern := _date_format(field, date_format, required=role is not None)):
@@ -43,27 +45,26 @@ def infer(field: Field, role: str | None, date_format: str | None) -> Field:
 
 
 def as_numbers(field: Field, required: bool) -> Field | None:
-    unit = None if is_zero_padded(field) else _number_unit(field)
+    """None if the column is not required to hold numbers, and does not seem to."""
+    cleaned = field.among_numbers()
+    unit = None if is_zero_padded(field) else _number_unit(cleaned)
     if unit is None and not required:
         return None
-    field = field.read_as(role="numeric", unit=unit or "")
-    cells, percent = field.cells, False
+    cells, percentages = cleaned.cells, []
     if isinstance(cells, Texts):
-        percentages = [text for text in cells.levels if "%" in text] if "%" in "".join(cells.levels) else []
-        percent = bool(percentages)
+        percentages = [text for text in cells.levels if "%" in text]
         cells = numbers.parse_all(percentages or cells.levels[:20], field.column.decimal, unit or "")
-    size = 0 if holds_dates(cells) else min(largest(cells[:10_000].astype(float)), 1e100)
+    size = 0 if holds_dates(cells) else min(largest(cells[:10_000].astype(float)), MAX_MAGNITUDE)
     bound = 10.0 ** math.ceil(math.log10(size)) if size else None
-    return replace(field, column=field.column.model_copy(update={"percent": percent, "bound": bound}))
+    return cleaned.read_as(role="numeric", unit=unit or "", percent=bool(percentages), bound=bound)
 
 
 def _number_unit(field: Field) -> str | None:
     """The unit, often empty, of a column of numbers that may have flags and a few stray words. None for any other."""
-    if not isinstance(field.cells, Texts):
-        return None if holds_dates(field.cells) else ""
-    texts = field.unflagged(field.cells)
+    if not isinstance(texts := field.cells, Texts):
+        return None if holds_dates(texts) else ""
     if numbers.parse_plain(texts.levels, field.column.decimal) is not None:
-        return ""
+        return "" if texts.levels else None
     glance = texts.levels[:: len(texts.levels) // 100 + 1]
     if len(texts.levels) > 1_000 and not any(map(numbers.parse, glance)):
         return None
@@ -130,7 +131,7 @@ def holds_words(texts: Texts) -> bool:
     return len(recurring) >= 5 and 2 * n_telling > len(sample)
 
 
-def compact_format(field: Field) -> str | None:
+def _compact_format(field: Field) -> str | None:
     """Of a column in which every number is a date such as 20240131. Months such as 202401 take over a year of them."""
     present = np.flatnonzero(~is_missing(field.cells))[:1]
     first = as_texts(field.cells[present]).levels
@@ -227,18 +228,11 @@ def _words_among_numbers(levels: Sequence[str]) -> list[str]:
 
 def doubts_about_categories(field: Field, texts: Texts) -> list[str]:
     """Sentences on what may be wrong with reading this column as categories."""
-    levels, doubts = texts.levels[:2_000], []
-    if is_zero_padded(field):
-        doubts.append(
-            f"{field.name!r} has leading zeros, so it is read as categories. "
-            f"If it holds amounts, set {setting('numeric', field.name)}."
-        )
-    elif words := _words_among_numbers(texts.levels):
-        doubts.append(
-            f"{field.name!r} mixes numbers with texts such as {listing(words, 3)}, so it is read as categories. "
-            f"If it holds amounts, set {setting('numeric', field.name)}."
-        )
-    return doubts + near_duplicates(field.name, levels)
+    words = _words_among_numbers(texts.levels)
+    cause = f"mixes numbers with texts such as {listing(words, 3)}" if words else "has leading zeros"
+    doubt = f"{field.name!r} {cause}, so it is read as categories. If it holds amounts, set "
+    doubts = [f"{doubt}{setting('numeric', field.name)}."] if words or is_zero_padded(field) else []
+    return doubts + near_duplicates(field.name, texts.levels[:2_000])
 
 
 def near_duplicates(name: str, levels: Sequence[str]) -> list[str]:

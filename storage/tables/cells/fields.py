@@ -14,14 +14,18 @@ from bpsearch.model.errors import InputError
 from bpsearch.model.inputs.schema import CODED_ROLES, TIME_OF_DAY, Column
 from bpsearch.model.phrases import listing
 from bpsearch.storage.tables.cells import dates, numbers
-from bpsearch.storage.tables.cells.missing import PLACEHOLDER
-from bpsearch.storage.tables.cells.spelling import respeller
-from bpsearch.storage.tables.cells.texts import Cells, Texts, as_categories, as_texts, holds_dates, is_missing
+from bpsearch.storage.tables.cells.spelling import respeller, tidy_all
+from bpsearch.storage.tables.cells.texts import Cells, Mask, Texts, as_categories, as_texts, holds_dates, is_missing
 from bpsearch.storage.tables.limits import MAX_MAGNITUDE
 
 Content: TypeAlias = Texts | NDArray[np.float64]
-Mask: TypeAlias = NDArray[np.bool_]
 
+POSSIBLE_NAMES = ("NA", "N/A", "n/a", "NULL", "Null", "null")
+"""The markers that are believed to be categories where a format declares them so."""
+_SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
+MISSING_WORDS = frozenset({"", "?", "<NA>", "NaN", "NAN", "nan", "NaT", r"\N", *POSSIBLE_NAMES, *_SPREADSHEET_ERRORS})
+_PLACEHOLDER = re.compile(r"[-.:*_\u2013\u2014\u2026]+( [a-z]{1,2})?")
+"""Stands for a missing value among numbers, as statistical offices write it: `..`, `---` or `: c`."""
 FLAGGED = re.compile(r"([<>≤≥~]=?)? ?([-+]?[$€£]?\d(?:[\d.,]*\d)?) ?([^\d.,:\s-][^\d]{0,11}|)")
 """A number with a flag before or after it."""
 _LAST_CHARACTER = itemgetter(slice(-1, None))
@@ -32,6 +36,32 @@ def setting(key: str, *values: str) -> str:
     return f"{key} = {json.dumps(values, ensure_ascii=False)}"
 
 
+class Markers:
+    """What marks a cell as missing: the usual words, and the user's own words and numbers."""
+
+    def __init__(self, stated: Sequence[str]) -> None:
+        self._stated, self._words = stated, MISSING_WORDS.union(tidy_all(stated))
+        values = numbers.parse_all(stated, ".")
+        self.numbers: list[float] = values[~np.isnan(values)].tolist()
+
+    def blank(self, cells: Cells, decimal: str | None = None, spared: Sequence[str] = ()) -> Cells:
+        """Texts also come out tidy."""
+        if isinstance(cells, Texts):
+            names, words = tidy_all(cells.levels), self._words.difference(spared) if spared else self._words
+            kept: list[Any] = names if words.isdisjoint(names) else [None if text in words else text for text in names]
+            texts = cells.renamed(kept)
+            if self.numbers:
+                marked = np.isin(numbers.parse_levels(texts, decimal), self.numbers)
+                return texts.renamed([None if drop else text for text, drop in zip(texts.levels, marked, strict=True)])
+            return texts
+        if not self._stated:
+            return cells
+        if holds_dates(cells):
+            return np.where(np.isin(as_texts(cells).tolist(), self._stated), np.datetime64("NaT", "us"), cells)
+        marked = np.isin(cells, np.array(self.numbers, cells.dtype if cells.dtype.kind == "f" else float))
+        return np.where(marked, np.nan, cells) if marked.any() else cells
+
+
 @dataclass(frozen=True)
 class Field:
     """A column's cells and their place. Its texts are tidy, and its missing cells are `MISSING_CODE`, NaN or NaT."""
@@ -39,9 +69,9 @@ class Field:
     column: Column
     cells: Cells
     lines: NDArray[np.intp]
-    source: str
-    line_word: str
-    flags: tuple[str, ...]
+    source: str = ""
+    line_word: str = ""
+    flags: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -55,21 +85,19 @@ class Field:
         return self if rows.all() else replace(self, cells=self.cells[rows], lines=self.lines[rows])
 
     def read_as(self, **meaning: Any) -> "Field":
-        """With these changes to its column. Among numbers, flags are dropped and placeholders are missing."""
-        field = replace(self, column=self.column.model_copy(update=meaning)) if meaning else self
-        if not field.holds_numbers or not isinstance(self.cells, Texts):
-            return field
-        texts = self.unflagged(self.cells)
-        if not "".join(map(_LAST_CHARACTER, texts.levels)).isdigit():
-            texts = texts.map(lambda text: None if PLACEHOLDER.fullmatch(text) else text)
-        return replace(field, cells=texts)
+        return replace(self, column=self.column.model_copy(update=meaning))
 
-    def unflagged(self, texts: Texts) -> Texts:
-        if not self.flags:
-            return texts
-        flag = "|".join(map(re.escape, sorted(self.flags, key=len, reverse=True)))
-        beside_number = re.compile(rf"^(?:{flag}) ?(?=[-+]?\d)|(?<=[\d%]) ?(?:{flag})$")
-        return texts.map(lambda text: beside_number.sub("", text))
+    def among_numbers(self) -> "Field":
+        """With its flags dropped, and its placeholders missing."""
+        if not isinstance(texts := self.cells, Texts):
+            return self
+        if self.flags:
+            flag = "|".join(map(re.escape, sorted(self.flags, key=len, reverse=True)))
+            beside_number = re.compile(rf"^(?:{flag}) ?(?=[-+]?\d)|(?<=[\d%]) ?(?:{flag})$")
+            texts = texts.map(lambda text: beside_number.sub("", text))
+        if not "".join(map(_LAST_CHARACTER, texts.levels)).isdigit():
+            texts = texts.map(lambda text: None if _PLACEHOLDER.fullmatch(text) else text)
+        return replace(self, cells=texts)
 
     def fault(self, rows: Mask, problem: str, key: str | None) -> InputError:
         """An error about the first of these rows. `{missing}` in the problem is the setting that blanks its value."""
@@ -144,31 +172,21 @@ def _not_numbers(faults: Sequence[tuple[Field, Mask]]) -> InputError:
         problem = f"does not fit the decimal mark {column.decimal!r}" if column.decimal else "can be read in two ways"
         return field.fault(rows, f'{problem}. Correct it, or set decimal = "." or decimal = ",".', "data.decimal")
     odd = list(dict.fromkeys(text for each, mask in faults for text in as_texts(each.cells[mask]).levels))
-    problem = "is not a number, in a column of numbers."
-    if len(odd) > 1:
-        problem += f" The odd cells of {listing([each.name for each, _ in faults])} are {listing(odd, 20)}."
-    return field.fault(
-        rows,
-        f"{problem} {remedies(odd)} If the line is no row of the table, set skip_lines = [{field.lines[rows][0]}]. "
-        f"If the column holds codes, train with {setting('categorical', field.name)}, or for a target with task = "
-        '"classification".',
-        "data.flags" if FLAGGED.fullmatch(first) else "data.missing",
-    )
-
-
-def remedies(odd: Sequence[str]) -> str:
-    """Sentences with the keys that would leave only numbers in place of these texts."""
     matches = {text: FLAGGED.fullmatch(text) for text in odd[:10_000]}
     flags = sorted({flag for match in matches.values() if match for flag in (match[1], match[3]) if flag})
-    words = [text[:80] for text, match in matches.items() if not match]
-    advice = []
+    sentences = ["is not a number, in a column of numbers."]
+    if len(odd) > 1:
+        sentences.append(f"The odd cells of {listing([each.name for each, _ in faults])} are {listing(odd, 20)}.")
     if multipliers := [flag for flag in flags if numbers.multiplies(flag)]:
-        advice.append(f"If {listing(multipliers)} multiplies a number, write the number out in full.")
+        sentences.append(f"If {listing(multipliers)} multiplies a number, write the number out in full.")
     if flags:
-        advice.append(f"To keep the numbers and drop the text beside them, set {setting('flags', *flags[:20])}.")
-    if words:
-        advice.append(f"For cells that mean no value, set {setting('missing', *words[:20])}.")
-    return " ".join(advice)
+        sentences.append(f"To keep the numbers and drop the text beside them, set {setting('flags', *flags[:20])}.")
+    if words := [text[:80] for text, match in matches.items() if not match]:
+        sentences.append(f"For cells that mean no value, set {setting('missing', *words[:20])}.")
+    sentences.append(f"If the line is no row of the table, set skip_lines = [{field.lines[rows][0]}].")
+    codes = f'{setting("categorical", field.name)}, or for a target with task = "classification"'
+    sentences.append(f"If the column holds codes, train with {codes}.")
+    return field.fault(rows, " ".join(sentences), "data.flags" if FLAGGED.fullmatch(first) else "data.missing")
 
 
 def _seconds(field: Field) -> NDArray[np.float64]:

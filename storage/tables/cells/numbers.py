@@ -1,15 +1,16 @@
-"""Numbers as people type them: `1,234.5`, `1.234,5`, `(12)`, `$5`, `12 kg`, `12%`."""
+"""Numbers as people type them, such as `1.234,5`, `(12)`, `$5` or `12%`, and which decimal mark a column uses."""
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bpsearch.storage.tables.cells.texts import Texts
+from bpsearch.storage.tables.cells.texts import Cells, Texts
 
 _NUMBER = re.compile(
     r"(?P<sign>[-+(]?) ?(?P<currency>[A-Z]{0,2}[$€£¥₹₩]|) ?(?P<inner_sign>[-(]?)"
@@ -34,11 +35,8 @@ class Number(NamedTuple):
         """NaN if it does not fit the decimal mark, or depends on one that is unknown."""
         if decimal:
             return self.values.get(decimal, np.nan)
-        return np.nan if self.ambiguous else next(iter(self.values.values()))
-
-    @property
-    def ambiguous(self) -> bool:
-        return len(set(self.values.values())) > 1
+        value, *others = set(self.values.values())
+        return np.nan if others else value
 
 
 def parse(text: str) -> Number | None:
@@ -92,3 +90,38 @@ def parse_levels(texts: Texts, decimal: str | None, unit: str = "") -> NDArray[n
     if typed := [at for at, text in enumerate(texts.levels if texts.typed else ()) if text in texts.typed]:
         values[typed] = parse_all([texts.levels[at] for at in typed], ".")
     return values
+
+
+def decimal_marks(
+    columns: Mapping[int, Cells], separator: str | None, usual: Mapping[int, str | None]
+) -> dict[int, str | None]:
+    """The mark of each column: the one that it shows, or its usual one, or else the table's."""
+    texts = {at: _marked(cells) for at, cells in columns.items() if isinstance(cells, Texts)}
+    shown = {position: _shown(levels) for position, levels in texts.items()}
+    marks = set(shown.values()) - {None}
+    if marks == {","} and separator in (",", None):
+        marks.add(".")  # Such a table may well mix both.
+    if marks:
+        fallback = marks.pop() if len(marks) == 1 else None
+    else:
+        commas = any("," in text and parse(text.strip()) for levels in texts.values() for text in levels[:20])
+        fallback = None if separator == ";" or (commas and separator != ",") else "."
+    # Where one column has given up its usual mark, `1,234` in another could mean either, and so is left to the user.
+    doubted = {usual[at] for at, mark in shown.items() if mark and usual[at] and mark != usual[at]}
+    return {at: shown.get(at) or (None if mark in doubted else mark or fallback) for at, mark in usual.items()}
+
+
+def _marked(texts: Texts) -> list[str]:
+    """Some texts with a point or a comma. Those in which it may group thousands come last, as they tell nothing."""
+    marked = [text for text in texts.levels[:2_000] if ("." in text or "," in text) and text not in texts.typed]
+    return sorted(marked, key=lambda text: text.rstrip()[-4:-3] in ".," and text.lstrip(" -")[:1] != "0")[:50]
+
+
+def _shown(texts: Sequence[str]) -> str | None:
+    """The decimal mark that some texts with a point or comma prove, if they do: `1,5` does and `1,500` does not."""
+    if parse_plain(texts, ".") is not None:  # Then one text settles it.
+        return "." if any(number and len(number.values) == 1 for number in map(parse, texts)) else None
+    numbers = [parse(text.strip()) for text in texts]
+    marks = Counter(mark for number in numbers if number and len(number.values) == 1 for mark in number.values)
+    mostly_numbers = 2 * numbers.count(None) < len(numbers)
+    return marks.most_common(1)[0][0] if marks and mostly_numbers else None

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from datetime import timedelta
+from functools import lru_cache
 
 import numpy as np
 
@@ -55,7 +56,8 @@ def plainest(text: str) -> str | None:
     return {"True": "1", "False": "0"}.get(text)
 
 
-def respeller(spellings: Sequence[str]) -> Callable[[str], str]:
+@lru_cache
+def respeller(spellings: tuple[str, ...]) -> Callable[[str], str]:
     """Spells a category as training did. See `Column.spellings`."""
     by_plainest = {plainest(text): text for text in spellings}
     all_plain = not spellings

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from bpsearch.model.inputs.features import MISSING_CODE, join_codes, positions_of
 from bpsearch.storage.tables.cells.spelling import RESPELLED, category, spell
 
+Mask: TypeAlias = NDArray[np.bool_]
 _NUMBER_TYPES = {int, float, np.float64, np.int64}
 
 
@@ -61,7 +62,7 @@ class Texts:
             return np.append(per_level, missing).astype(dtype)[self.codes]
         return np.fromiter(chain(per_level, [missing]), dtype)[self.codes]
 
-    def where(self, test: Callable[[str], object]) -> NDArray[np.bool_]:
+    def where(self, test: Callable[[str], object]) -> Mask:
         return self.spread(map(bool, map(test, self.levels)), False, bool)
 
     def recode(self, per_level: Iterable[Any]) -> NDArray[np.int32]:
@@ -131,8 +132,8 @@ def holds_dates(cells: Cells) -> TypeGuard[NDArray[Any]]:
     return not isinstance(cells, Texts) and cells.dtype.kind == "M"
 
 
-def is_missing(cells: Cells) -> NDArray[np.bool_]:
-    missing: NDArray[np.bool_] = cells.codes == MISSING_CODE if isinstance(cells, Texts) else np.isnan(cells)
+def is_missing(cells: Cells) -> Mask:
+    missing: Mask = cells.codes == MISSING_CODE if isinstance(cells, Texts) else np.isnan(cells)
     return missing
 
 

@@ -6,13 +6,12 @@ from typing import Any, TypeAlias
 
 from bpsearch.model.errors import InputError
 from bpsearch.storage.tables.formats import arff, frames
-from bpsearch.storage.tables.formats.files import File, TextFile
-from bpsearch.storage.tables.formats.frames import EveryColumn
-from bpsearch.storage.tables.formats.layout import Expected
+from bpsearch.storage.tables.formats.files import File
+from bpsearch.storage.tables.formats.header import Expected
 from bpsearch.storage.tables.grid import Grid
 from bpsearch.storage.tables.options import ReadOptions
 
-__all__ = ["EveryColumn", "Expected", "Source", "is_file", "open_grid"]
+__all__ = ["Expected", "Source", "is_file", "open_grid"]
 
 Source: TypeAlias = Path | Any
 """A path, an array, a pandas or Polars frame, a dict of columns or a list of rows."""
@@ -40,7 +39,7 @@ def open_grid(source: Source, options: ReadOptions, expected: Expected | None = 
     """Each format's library is imported only when a file needs it."""
     if not is_file(source):
         return frames.open_memory(source)
-    file, expected = File(Path(source), options.sheet), expected or Expected()
+    file, expected = File(Path(source), options), expected or Expected()
     if file.start.startswith((b"PAR1\x15", b"ARROW1\0")):
         from bpsearch.storage.tables.formats.arrow import open_columnar
 
@@ -48,15 +47,15 @@ def open_grid(source: Source, options: ReadOptions, expected: Expected | None = 
     if file.start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from bpsearch.storage.tables.formats.excel import open_workbook
 
-        return open_workbook(file, options, expected)
+        return open_workbook(file, expected)
     for kind, signatures in _OTHER_FORMATS.items():
         if file.start.removeprefix(b"\xef\xbb\xbf").startswith(signatures):
             raise InputError(f"{file.name} is in {kind} format. Save the table as CSV, Parquet or Excel.")
-    text = TextFile(file, options.encoding)
-    if arff.SIGNATURE.match(text.head):
-        return arff.open_arff(text)
-    if frames.JSON_SIGNATURE.match(text.head):
-        return frames.open_json(text)
+    head = next(file.blocks(), "")
+    if arff.SIGNATURE.match(head):
+        return arff.open_arff(file)
+    if frames.JSON_SIGNATURE.match(head):
+        return frames.open_json(file)
     from bpsearch.storage.tables.formats.delimited import open_delimited
 
-    return open_delimited(text, options, expected)
+    return open_delimited(file, expected)

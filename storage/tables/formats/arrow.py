@@ -19,8 +19,7 @@ from bpsearch.model.errors import InputError
 from bpsearch.model.inputs.features import MISSING_CODE
 from bpsearch.model.inputs.schema import Column
 from bpsearch.storage.tables import limits
-from bpsearch.storage.tables.cells.spelling import spell, tidy
-from bpsearch.storage.tables.cells.texts import Cells, Texts, keeps_digits
+from bpsearch.storage.tables.cells import Cells, Texts, keeps_digits, spell, tidy
 from bpsearch.storage.tables.formats.files import File
 from bpsearch.storage.tables.grid import Chunk, Grid
 

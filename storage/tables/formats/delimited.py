@@ -1,12 +1,10 @@
-"""CSV and its relatives. Arrow splits every block of lines into cells, on threads that work a few blocks ahead."""
+"""CSV and its relatives. Arrow splits every block of lines into cells."""
 
 import re
-from collections import deque
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from itertools import chain, islice, pairwise
+from dataclasses import replace
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -14,17 +12,14 @@ import pyarrow as pa
 from pyarrow import csv
 
 from bpsearch.model.errors import InputError
-from bpsearch.storage.machine import usable_cores
 from bpsearch.storage.tables import limits
-from bpsearch.storage.tables.cells.missing import MISSING_WORDS
-from bpsearch.storage.tables.cells.numbers import is_number
+from bpsearch.storage.tables.cells import MISSING_WORDS, is_number
+from bpsearch.storage.tables.formats import files
 from bpsearch.storage.tables.formats.arrow import cells_of_array, texts_of_dictionary
-from bpsearch.storage.tables.formats.body import Body
-from bpsearch.storage.tables.formats.files import TextFile
-from bpsearch.storage.tables.formats.layout import TOP_ROWS, Expected, find_layout
+from bpsearch.storage.tables.formats.header import TOP_ROWS, Expected
+from bpsearch.storage.tables.formats.layout import Layout
 from bpsearch.storage.tables.formats.sheet import ALIGNED, Sheet, extent
 from bpsearch.storage.tables.grid import Chunk, Grid, NumberHints
-from bpsearch.storage.tables.options import ReadOptions
 
 SEPARATORS = ("\t", ";", "|", ",", *ALIGNED)
 """Ties go to the earlier, which is the less likely to be part of a cell."""
@@ -37,85 +32,69 @@ _CACHED_BYTES = 500_000  # Arrow parses a quarter faster in pieces that stay in 
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 
 
-def open_delimited(text: TextFile, options: ReadOptions, expected: Expected) -> Grid:
-    blocks = text.blocks()
+def open_delimited(file: files.File, expected: Expected) -> Grid:
+    blocks = file.blocks()
     head = next(blocks, "\n")
     if hint := _EXCEL_HINT.match(head):
         head = head[hint.end() - 1 :]
     head = _TOP_COMMENTS.sub(lambda comments: comments[0].replace('"', ""), head, count=1)
-    separator = options.separator or (hint[1] if hint else _guess_separator(head, options, expected))
-    splitter = _Splitter(text.name, separator, options.missing)
-    following = next(blocks, "")
-    while (sheet := splitter.split(head, 1, closed=not following)) is None:
-        head, following = head + following, next(blocks, "")
-    layout = find_layout(text.name, sheet, expected, options, separator)
-    body = Body(layout, options, text.notes)
-    grid = replace(body.grid(sheet, last=not following), separator=separator)
+    separator = file.options.separator or (hint[1] if hint else _guess_separator(file, head, expected))
+    splitter = _Splitter(file, separator)
+    sheets = splitter.sheets(chain([head], blocks))
+    layout = Layout(file, first := next(sheets), expected, separator)
 
     def rest(hints: NumberHints) -> Iterator[Chunk]:
-        numeric = {layout.fields[position]: mark for position, mark in hints.items()}
-        rest_of_file = replace(splitter, width=int(np.median(sheet.widths)), numeric=numeric)
-        for each, last in rest_of_file.sheets(chain([following], blocks), head.count("\n") + 1):
-            yield body.chunk(each, last)
+        splitter.numeric = {layout.fields[position]: mark for position, mark in hints.items()}
+        yield from map(layout.chunk, sheets)
         pa.default_memory_pool().release_unused()  # Or Arrow keeps the blocks' memory for the rest of the study.
 
-    return replace(grid, rest=rest, max_rows=lambda: text.file.max_lines) if following else grid
+    return layout.grid if first.ends_file else replace(layout.grid, rest=rest, max_rows=lambda: file.max_lines)
 
 
-@dataclass(frozen=True)
 class _Splitter:
-    name: str
-    separator: str
-    missing: Sequence[str] = ()
-    width: int = 0
-    """The number of cells that most lines have, if that is known."""
-    numeric: NumberHints | None = None
-
-    @property
-    def delimiter(self) -> str:
+    def __init__(self, file: files.File, separator: str) -> None:
+        self._name, self._separator, self._line = file.name, separator, 1
+        self._nulls = [space + word for word in (*MISSING_WORDS, *file.options.missing) for space in ("", " ")]
+        self.delimiter = "\t" if separator == "  " else separator if separator.isascii() else "\x1f"
         """The one ASCII character that `regular` leaves between cells."""
-        return "\t" if self.separator == "  " else self.separator if self.separator.isascii() else "\x1f"
+        self.numeric: NumberHints = {}
 
-    def sheets(self, blocks: Iterator[str], line: int) -> Iterator[tuple[Sheet, bool]]:
-        """And whether each is the last. A block that ends within quotes is split again with the next."""
-        n_threads, unfinished = min(usable_cores(), 4), ""
-        ahead: deque[tuple[str, int, bool, Future[Sheet | None]]] = deque()
-        pairs = pairwise(chain(blocks, [""]))
-        with ThreadPoolExecutor(n_threads) as pool:
-            while True:
-                for block, following in islice(pairs, n_threads + 1 - len(ahead)):
-                    ahead.append((block, line, not following, pool.submit(self.split, block, line, not following)))
-                    line += _count_lines(block)
-                if not ahead:
-                    return
-                block, start, last, future = ahead.popleft()
-                sheet = self.split(unfinished + block, start - unfinished.count("\n"), last) if unfinished else None
-                sheet = sheet if unfinished else future.result()
-                unfinished = "" if sheet else unfinished + block
-                if sheet:
-                    yield sheet, last
+    def sheets(self, blocks: Iterable[str]) -> Iterator[Sheet]:
+        """A block is split with the next if it ends within quotes, or if the next is so short as to be a footer."""
+        text = ""
+        for block, following in pairwise(chain(blocks, [""])):
+            text += block
+            if 0 < len(following) < files.HEAD_CHARACTERS // 10:
+                continue
+            regular = self.regular(text)
+            if sheet := self._split_even(regular) or self._split_uneven(regular, ends_file=not following):
+                yield replace(sheet, ends_file=not following)
+                self._line, text = self._line + _count_lines(text), ""
 
-    def split(self, text: str, line: int, closed: bool) -> Sheet | None:
-        """Of whole lines, from this one on. None if they end within quotes, unless they have to be `closed`."""
-        text = self.regular(text)
-        lines = np.arange(line, line + _count_lines(text))
-        if self.width:
-            with suppress(pa.ArrowInvalid):
-                return self._sheet(text, lines, np.full(len(lines), self.width))
+    def _split_even(self, text: str) -> Sheet | None:
+        """If each line is a row as wide as the first."""
+        (_, width), *_ = self.records(text[: text.index("\n") + 1])
+        lines = self._line + np.arange(_count_lines(text))
+        with suppress(pa.ArrowInvalid):
+            return None if _too_wide(width, len(lines), text) else self._sheet(text, lines, np.full(len(lines), width))
+        return None
+
+    def _split_uneven(self, text: str, ends_file: bool) -> Sheet | None:
+        """Pads the rows to one width. None if the text ends within quotes that may yet close."""
         *records, (last_record, _) = self.records(text)
-        lines = line + np.cumsum([0, *(record.count("\n") + 1 for record, _ in records)])
+        lines = self._line + np.cumsum([0, *(record.count("\n") + 1 for record, _ in records)])
         for at in np.flatnonzero(np.diff(lines) > 1):
             if self._swallows_rows(*records[at]):
                 raise self._open_quote(lines[at])
         if last_record != '""':
-            if closed or len(text) > 4 * limits.MAX_LINE:
+            if ends_file or len(text) > 4 * limits.MAX_LINE:
                 raise self._open_quote(lines[-1])
             return None
         widths = np.array([n_cells for _, n_cells in records])
-        width = int(widths.max())
-        if width > 2 * limits.MAX_COLUMNS or width * len(records) > 10 * len(text) + 10_000_000:
-            limits.check_columns(self.name, int(np.median(widths)))
-            raise InputError(f"{self.name}, line {lines[widths.argmax()]} has {width:,} cells, far more than the rest.")
+        if _too_wide(width := int(widths.max()), len(records), text):
+            limits.check_columns(self._name, int(np.median(widths)))
+            line = lines[widths.argmax()]
+            raise InputError(f"{self._name}, line {line} has {width:,} cells, far more than the rest.")
         padded = "".join(record + self.delimiter * (width - n_cells) + "\n" for record, n_cells in records)
         return self._sheet(padded, lines[:-1], widths)
 
@@ -130,18 +109,17 @@ class _Splitter:
             wide[row.number] = row.text, row.actual_columns
             return "skip"
 
-        cells = self._read(text, [pa.string()], 4 * len(text) + 10, invalid_row_handler=report).column(0).to_pylist()
+        cells = self._read(text, [pa.string()], invalid_row_handler=report).column(0).to_pylist()
         narrow = (('"' + cell.replace('"', '""') + '"', 1) for cell in cells)
         return [wide.get(number) or next(narrow) for number in range(1, len(wide) + len(cells) + 1)]
 
     def _sheet(self, text: str, lines: Any, widths: Any) -> Sheet:
         """Columns that should be numbers come as numbers, if all of them are and that hides nothing."""
-        marks = list((self.numeric or {}).values())
+        marks = list(self.numeric.values())
         decimal = max(set(marks), key=marks.count, default=None)
-        numeric = {field for field, mark in (self.numeric or {}).items() if mark == decimal}
-        piece = max(_CACHED_BYTES, 2_000 * self.width) if widths.min() == self.width else 4 * len(text) + 10
+        numeric = {field for field, mark in self.numeric.items() if mark == decimal}
 
-        def read(numeric: set[int]) -> Sheet:
+        def read(numeric: set[int], piece: int | None) -> Sheet:
             types = [pa.float64() if field in numeric else _TEXT for field in range(widths.max())]
             table = self._read(text, types, piece, decimal).combine_chunks()
             if table.num_rows != len(lines) + 1:
@@ -151,22 +129,23 @@ class _Splitter:
             return Sheet(columns, lines, widths)
 
         with suppress(pa.ArrowInvalid):
-            if numeric and (sheet := read(numeric)).filled_rows.all():
+            if numeric and (sheet := read(numeric, max(_CACHED_BYTES, 2_000 * widths.max()))).filled_rows.all():
                 return sheet
-        piece = 4 * len(text) + 10
-        return read(set())
+        return read(set(), None)
 
-    def _read(self, text: str, types: list[Any], piece: int, decimal: str | None = None, **parsing: Any) -> pa.Table:
-        """With one more empty line, which comes out as a row only if every quote is closed."""
-        names = list(map(str, range(len(types))))
+    def _read(
+        self, text: str, types: Sequence[Any], piece: int | None = None, decimal: str | None = None, **parsing: Any
+    ) -> pa.Table:
+        """With one more empty line, which comes out as a row only if every quote is closed. Threads share pieces."""
+        names, content = list(map(str, range(len(types)))), text.encode() + b"\n"
         parsing |= {"delimiter": self.delimiter, "newlines_in_values": '"' in text, "ignore_empty_lines": False}
         return csv.read_csv(
-            pa.BufferReader(text.encode() + b"\n"),
-            csv.ReadOptions(column_names=names, block_size=piece, use_threads=False),
+            pa.BufferReader(content),
+            csv.ReadOptions(column_names=names, block_size=piece or len(content), use_threads=bool(piece)),
             csv.ParseOptions(**parsing),
             csv.ConvertOptions(
                 column_types=dict(zip(names, types, strict=True)),
-                null_values=[space + word for word in (*MISSING_WORDS, *self.missing) for space in ("", " ")],
+                null_values=self._nulls,
                 decimal_point=decimal or "\x01",  # While the mark is unknown, only whole numbers may pass.
             ),
         )
@@ -175,11 +154,11 @@ class _Splitter:
         """With one delimiter between cells, and no space before an opening quote."""
         mark = self.delimiter
         text = text.lstrip("\ufeff")
-        if self.separator in ALIGNED:
+        if self._separator in ALIGNED:
             parts = re.split(rf"(?<!\S){_QUOTED}", text) if '"' in text else [text]
             parts[::2] = [_GAP.sub(mark, part) for part in parts[::2]]
             return "".join(parts).replace(f"\n{mark}", "\n").replace(f"{mark}\n", "\n").lstrip(mark)
-        text = text if mark == self.separator else text.replace(self.separator, mark)
+        text = text if mark == self._separator else text.replace(self._separator, mark)
         if '"' in text and (f'{mark} "' in text or '  "' in text or '\n "' in text):
             return re.sub(rf"(?<![^{re.escape(mark)}\n]) *+{_QUOTED}", r"\1", text)
         return text
@@ -190,18 +169,23 @@ class _Splitter:
         return n_cells > 1 and counts == {n_cells} and self.delimiter != " " and f"{self.delimiter} " not in record
 
     def _open_quote(self, line: int) -> InputError:
-        return InputError(f'{self.name}, line {line} opens a quote (") that it does not close. Remove or close it.')
+        return InputError(f'{self._name}, line {line} opens a quote (") that it does not close. Remove or close it.')
+
+
+def _too_wide(width: int, n_rows: int, text: str) -> bool:
+    """Whether padding every row would take far more memory than the text does."""
+    return width > 2 * limits.MAX_COLUMNS or width * n_rows > 10 * len(text) + 10_000_000
 
 
 def _count_lines(text: str) -> int:
     return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
 
 
-def _guess_separator(head: str, options: ReadOptions, expected: Expected) -> str:
+def _guess_separator(file: files.File, head: str, expected: Expected) -> str:
     """The one that splits the rows evenly and brings out the expected names."""
     lines = head.split("\n")
     numbers = np.arange(1, len(lines) + 1)
-    wanted = ~options.skips(numbers) & (numbers >= (options.header_line or 0))
+    wanted = ~file.options.skips(numbers)
     lines = [line for line, is_wanted in zip(lines, wanted.tolist(), strict=True) if is_wanted and line.strip()]
     plain = [line for line in lines if not line.startswith("#")]
     last_comment = next((line for line, following in pairwise(lines) if line[0] == "#" != following[0]), "")
@@ -210,7 +194,7 @@ def _guess_separator(head: str, options: ReadOptions, expected: Expected) -> str
     sample = "\n".join(lines[:n_lines]) + "\n"
 
     def merit(separator: str) -> tuple[bool, int, float, int]:
-        splitter = _Splitter("", separator)
+        splitter = _Splitter(file, separator)
         records = splitter.records(splitter.regular(sample))
         records = records[:-1] or records
         rows = [record.replace('"', "").split(splitter.delimiter) for record, _ in records]

@@ -14,33 +14,30 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Merg
 from bpsearch.model.errors import InputError
 from bpsearch.model.phrases import listing
 from bpsearch.storage.tables import limits
-from bpsearch.storage.tables.cells.spelling import spell
-from bpsearch.storage.tables.cells.texts import Cells
-from bpsearch.storage.tables.formats.body import Body
-from bpsearch.storage.tables.formats.files import File, find_sheet
-from bpsearch.storage.tables.formats.layout import TOP_ROWS, Expected, find_layout
+from bpsearch.storage.tables.cells import Cells, spell
+from bpsearch.storage.tables.formats.files import File
+from bpsearch.storage.tables.formats.header import TOP_ROWS, Expected
+from bpsearch.storage.tables.formats.layout import Layout
 from bpsearch.storage.tables.formats.sheet import Sheet
 from bpsearch.storage.tables.grid import Grid, name_key
-from bpsearch.storage.tables.options import ReadOptions
 
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
 _BARE_FORMULA = re.compile(rb'<c r="([A-Z]+)(\d+)"(?: s="\d+"| t="n")*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
 
 
-def open_workbook(file: File, options: ReadOptions, expected: Expected) -> Grid:
+def open_workbook(file: File, expected: Expected) -> Grid:
     try:
         with file.open() as stream:
             _check_size(file, stream)
             stream.seek(0)
             book = CalamineWorkbook.from_filelike(stream)
-            name, notes = _choose_sheet(file.name, book, options.sheet, expected)
-            sheet = _sheet(book.get_sheet_by_name(name))
+            name = _choose_sheet(file, book, expected)
+            sheet = _sheet(book.get_sheet_by_name(name, load_merged_cells=True))
             formulas = _bare_formulas(stream, book.sheet_names.index(name) + 1)
     except CalamineError as error:
         raise InputError(f"{file.name} cannot be read as a workbook: {error}.") from None
-    layout = find_layout(file.name, sheet, expected, options, None)
-    grid = Body(layout, options, notes).grid(sheet, last=True)
-    ignored = set(map(name_key, options.ignore))
+    layout = Layout(file, sheet, expected)
+    grid, ignored = layout.grid, set(map(name_key, file.options.ignore))
 
     def column(position: int) -> Cells:
         """The last row may hold totals, which nothing needs."""
@@ -79,15 +76,13 @@ def _column(values: NDArray[Any]) -> NDArray[Any]:
     return values
 
 
-def _choose_sheet(
-    name: str, book: CalamineWorkbook, sheet: str | int | None, expected: Expected
-) -> tuple[str, list[str]]:
-    """The user's sheet, or the first with the most expected names; and a note if there was a choice."""
-    if sheet is not None:
-        return find_sheet(name, book.sheet_names, sheet), []
+def _choose_sheet(file: File, book: CalamineWorkbook, expected: Expected) -> str:
+    """The user's sheet, or the first with the most expected names."""
+    if file.options.sheet is not None:
+        return file.chosen_sheet(book.sheet_names)
     visible = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
     if len(visible) == 1:
-        return visible[0], []
+        return visible[0]
     merits = {}
     for each in visible:
         rows = book.get_sheet_by_name(each, load_merged_cells=False).to_python(nrows=TOP_ROWS)
@@ -95,9 +90,11 @@ def _choose_sheet(
             # A sheet that describes the columns also holds their names, but below its first row.
             merits[each] = (max(map(expected.matches, top)), expected.matches(top[0]), len(top) > 5)
     if not merits:
-        raise InputError(f"{name} is empty.")
+        raise InputError(f"{file.name} is empty.")
     best = max(merits, key=merits.__getitem__)
-    return best, [f"Read the sheet {best!r}, of {listing([*merits])}. To read another, set sheet."] * (len(merits) > 1)
+    if len(merits) > 1:
+        file.notes.append(f"Read the sheet {best!r}, of {listing([*merits])}. To read another, set sheet.")
+    return best
 
 
 def _bare_formulas(stream: IO[bytes], number: int) -> dict[int, list[int]]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,8 @@ import numpy as np
 from bpsearch.model.errors import InputError
 from bpsearch.model.inputs.schema import Column
 from bpsearch.storage.tables import limits
-from bpsearch.storage.tables.cells.spelling import fold, tidy
-from bpsearch.storage.tables.cells.texts import Cells, Texts, cells_of, keeps_digits
-from bpsearch.storage.tables.formats.files import TextFile
+from bpsearch.storage.tables.cells import Cells, Texts, cells_of, fold, keeps_digits, tidy
+from bpsearch.storage.tables.formats.files import File
 from bpsearch.storage.tables.grid import Chunk, Grid, numbered_names
 
 NAME = "The table"
@@ -22,23 +22,19 @@ JSON_SIGNATURE = re.compile(r'\s*+(\[\s*+[{\[]|\{\s*+")')
 _CATEGORY_TYPES = ("CategoricalDtype", "Categorical", "Enum")
 
 
-class EveryColumn(dict[str, Any]):
-    """Columns that a program chose, as for an estimator. None is taken for an id, and no row for totals."""
-
-
-def open_json(text: TextFile) -> Grid:
+def open_json(file: File) -> Grid:
     """An object on each line, or one list of objects."""
-    whole, rows = "".join(text.blocks()), []
+    whole, rows = "".join(file.blocks()), []
     for number, line in enumerate([whole] if whole.lstrip()[0] == "[" else whole.split("\n"), 1):
         try:
             value = json.loads(line) if line.strip() else []
         except (ValueError, RecursionError) as error:
             place, problem = number + getattr(error, "lineno", 1) - 1, getattr(error, "msg", "Too long or deep")
-            raise InputError(f"{text.name}, line {place}: {problem}. JSON needs one object on each line.") from None
+            raise InputError(f"{file.name}, line {place}: {problem}. JSON needs one object on each line.") from None
         rows += value if isinstance(value, list) else [value]
     if not all(isinstance(row, dict) for row in rows):
-        raise InputError(f"{text.name} is JSON, but does not have an object for each row.")
-    return replace(_from_rows(rows), name=text.name, notes=text.notes)
+        raise InputError(f"{file.name} is JSON, but does not have an object for each row.")
+    return replace(_from_rows(rows), name=file.name, notes=file.notes)
 
 
 def open_memory(data: Any) -> Grid:
@@ -85,22 +81,13 @@ def _from_pandas(frame: Any) -> Grid:
 
 def _from_rows(rows: Sequence[Mapping[Any, Any]]) -> Grid:
     """Keys that differ only in letter case are one column, unless a row has both."""
-    spellings: dict[str, list[Any]] = {}
-    for key in dict.fromkeys(key for row in rows for key in row):
-        spellings.setdefault(fold(str(key)), []).append(key)
-    columns: list[list[Any]] = []
-    for keys in spellings.values():
-        distinct = len(keys) > 1 and any(sum(key in row for key in keys) > 1 for row in rows)
-        columns += [[key] for key in keys] if distinct else [keys]
-
-    def column(at: int) -> list[Any]:
-        first, *others = columns[at]
-        values = [row.get(first) for row in rows]
-        for key in others:
-            values = [row.get(key, value) for row, value in zip(rows, values, strict=True)]
-        return values
-
-    return _grid([keys[0] for keys in columns], (len(rows), len(columns)), column)
+    keys = list(dict.fromkeys(chain.from_iterable(rows)))
+    firsts = {fold(str(key)): key for key in reversed(keys)}
+    if len(firsts) < len(keys):
+        respelled = [{firsts[fold(str(key))]: value for key, value in row.items()} for row in rows]
+        if list(map(len, respelled)) == list(map(len, rows)):
+            return _from_rows(respelled)
+    return _grid(keys, (len(rows), len(keys)), lambda at: [row.get(keys[at]) for row in rows])
 
 
 def _from_columns(data: Mapping[Any, Any]) -> Grid:

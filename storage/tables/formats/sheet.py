@@ -2,23 +2,26 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, zip_longest
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bpsearch.storage.tables.cells.missing import MISSING_WORDS
-from bpsearch.storage.tables.cells.numbers import is_number
-from bpsearch.storage.tables.cells.spelling import spell, tidy_all
-from bpsearch.storage.tables.cells.texts import Cells, Texts, cells_of
+from bpsearch.storage.tables.cells import MISSING_WORDS, Cells, Mask, Texts, cells_of, is_number, spell, tidy_all
+from bpsearch.storage.tables.grid import TOTAL
 
+Line: TypeAlias = list[str]
+"""A line's cells, as many as it has."""
 ALIGNED = (" ", "  ")
 """The separators of aligned columns: any run of spaces and tabs, or one that is wider than a space."""
 _FIGURES = re.compile(r"\W*\d[\W\deETZ]*")
 _WORDS = re.compile(r"[\W_]*[^\W\d]|\d+[a-z]$")
+_RULE = re.compile(r"[-=+:]{6,}")
+_SAMPLE = 60
 
 
 @dataclass(frozen=True)
@@ -29,15 +32,16 @@ class Sheet:
     lines: NDArray[np.intp]
     widths: NDArray[np.intp]
     """How many cells each line had, before it was padded."""
+    ends_file: bool = True
 
     def column(self, field: int) -> Cells:
         return self.columns[field] if field < len(self.columns) else np.full(len(self.lines), np.nan)
 
-    def cells(self, field: int, rows: NDArray[np.bool_]) -> Cells:
+    def cells(self, field: int, rows: Mask) -> Cells:
         cells = self.column(field) if rows.all() else self.column(field)[rows]
         return cells if isinstance(cells, Texts) or cells.dtype != object else cells_of(cells.tolist())
 
-    def rows(self, rows: NDArray[np.intp]) -> list[list[str]]:
+    def rows(self, rows: NDArray[np.intp]) -> list[Line]:
         def texts(cells: Cells) -> list[str]:
             if isinstance(cells, Texts):
                 return [cells.levels[code] for code in cells.codes[rows].tolist()]
@@ -46,20 +50,20 @@ class Sheet:
         columns = map(texts, self.columns[: self.widths[rows].max(initial=0)])
         return [tidy_all(cells[:width]) for *cells, width in zip(*columns, self.widths[rows], strict=True)]
 
-    def filled(self, field: int) -> NDArray[np.bool_]:
+    def filled(self, field: int) -> Mask:
         if isinstance(cells := self.column(field), Texts):
             return cells.where(str.strip)
         return np.not_equal(cells, np.array(None)) if cells.dtype == object else ~np.isnan(cells)
 
     @cached_property
-    def filled_rows(self) -> NDArray[np.bool_]:
+    def filled_rows(self) -> Mask:
         filled = np.zeros(len(self.lines), bool)
         for field in range(len(self.columns)):
             if not filled.all():
                 filled |= self.filled(field)
         return filled
 
-    def where(self, field: int, pattern: str) -> NDArray[np.bool_]:
+    def where(self, field: int, pattern: str) -> Mask:
         """The rows whose cell in this column is a text that starts with the pattern."""
         cells = self.column(field)
         if not isinstance(cells, Texts) and cells.dtype == object:
@@ -68,53 +72,98 @@ class Sheet:
 
 
 class Habits:
-    """What the columns of some rows hold as a rule: figures, or a few texts that recur."""
+    """What a table's rows are like: how wide they are, and whether each column holds figures or texts that recur."""
 
-    def __init__(self, rows: Sequence[Sequence[str]], missing: Iterable[str]) -> None:
-        self._missing = MISSING_WORDS.union(missing)
-        columns = islice(zip_longest(*rows[:60], fillvalue=""), 60)
-        self._counts = [Counter(cell for cell in column if cell not in self._missing) for column in columns]
+    def __init__(self, rows: Sequence[Line], width: int, missing: Iterable[str]) -> None:
+        self._width, self._missing = width, MISSING_WORDS.union(missing)
+        self._columns = []
+        for cells in islice(zip_longest(*rows[:_SAMPLE], fillvalue=""), _SAMPLE):
+            counts = Counter(cell for cell in cells if cell not in self._missing)
+            n_figures = sum(count for text, count in counts.items() if _FIGURES.fullmatch(text))
+            self._columns.append((counts, 2 * n_figures >= counts.total()))
 
-    def holds_figures(self, field: int) -> bool:
-        counts = self._counts[field]
-        return 2 * sum(count for text, count in counts.items() if _FIGURES.fullmatch(text)) >= counts.total()
+    def margin(self, inward: Iterable[tuple[int, Line, bool]]) -> int | None:
+        """Going in from the table's top or bottom until a sure row, the number of the last line that surely is none.
 
-    def judge(self, cells: Sequence[str]) -> tuple[int, int]:
-        """How many of a row's cells are at home in their columns, and how many are words that are foreign there."""
-        at_home = foreign = 0
-        for field, (cell, counts) in enumerate(zip(cells, self._counts, strict=False)):
-            if cell in self._missing or not counts:
-                continue
-            if self.holds_figures(field):
-                at_home += bool(_FIGURES.fullmatch(cell))
-                foreign += bool(_WORDS.match(cell)) and counts[cell] <= 1
+        Each line comes with its number, and with whether it stands apart from the rows.
+        """
+        margin = None
+        for number, line, apart in inward:
+            if self._is_aside(line, apart):
+                margin = number
+            elif self.is_row(line):
+                break
+        return margin
+
+    def is_row(self, line: Line) -> bool:
+        """Whether it surely is one."""
+        n_at_home, n_foreign = self._judge(line)
+        return n_at_home > 0 and not n_foreign and not self._is_aside(line, apart=False)
+
+    def _is_aside(self, line: Line, apart: bool) -> bool:
+        """Whether it surely is no row, but such as units or a footnote. One that stands `apart` takes less proof."""
+        n_at_home, n_foreign = self._judge(line)
+        uneven, text = not fits(line, self._width), "".join(line)
+        if n_filled(line) == 1 < self._width and text not in self._missing and not is_number(text):
+            among_figures = any(figures for _, _, figures in self._known(line))
+            return uneven or apart or (among_figures and n_foreign > 0)
+        if (uneven and TOTAL.fullmatch(line[0])) or _RULE.fullmatch(text):
+            return True
+        if apart:
+            return n_at_home <= n_foreign and (uneven or n_foreign > 0)
+        return n_foreign > 1 and not n_at_home
+
+    def is_heading(self, line: Line, likely: bool) -> bool:
+        """Whether it has words above figures. With no figures, a `likely` one needs only words that do not recur."""
+        counted = [int(cell) for cell in line if cell.isdecimal() and len(cell) < 5]
+        if len(counted) > 2 and set(np.diff(counted)) == {1}:
+            by_pandas = likely and counted[0] == 0 and len(counted) == n_filled(line)
+            if by_pandas or 1800 < counted[0] < 2100:
+                return True  # As pandas writes a frame without names, or with a column for each year.
+        are_words = [not _FIGURES.fullmatch(cell) for cell, _, figures in self._known(line) if figures]
+        recurs = any(counts[cell] > 1 for cell, counts, figures in self._known(line) if not figures)
+        if are_words:
+            return all(are_words) or (any(are_words) and not recurs)
+        return likely and not recurs
+
+    def _judge(self, line: Line) -> tuple[int, int]:
+        """How many cells are at home in their columns, and how many are words that are foreign there."""
+        n_at_home = n_foreign = 0
+        for cell, counts, figures in self._known(line):
+            if figures:
+                n_at_home += bool(_FIGURES.fullmatch(cell))
+                n_foreign += bool(_WORDS.match(cell)) and counts[cell] <= 1
             elif counts[cell] > 1:
-                at_home += 1
+                n_at_home += 1
             else:
                 recurring = [text for text, count in counts.items() if count > 1]
-                few = sum(map(counts.__getitem__, recurring)) > 0.8 * counts.total()
-                foreign += few and len(cell) > max(map(len, recurring))
-        return at_home, foreign
+                are_usual = sum(counts[text] for text in recurring) > 0.8 * counts.total()
+                n_foreign += are_usual and len(cell) > max(map(len, recurring))
+        return n_at_home, n_foreign
 
-    def is_second_heading(self, cells: Sequence[str]) -> bool:
-        """Such as a row of units, of a survey's questions, or of dashes."""
-        at_home, foreign = self.judge(cells)
-        lone_word = foreign == n_filled(cells) == 1 < len(cells) and self.holds_figures(extent(cells) - 1)
-        return not at_home and (foreign > 1 or lone_word or bool(re.fullmatch(r"[-=+:]{6,}", "".join(cells))))
+    def _known(self, line: Line) -> Iterator[tuple[str, Counter[str], bool]]:
+        """Each cell that has a value, with its column's texts and whether those are figures."""
+        for cell, (counts, figures) in zip(line, self._columns, strict=False):
+            if counts and cell not in self._missing:
+                yield cell, counts, figures
 
 
-def extent(cells: Sequence[str]) -> int:
+def extent(line: Line) -> int:
     """The number of cells up to the last that is not blank."""
-    return next((end for end in range(len(cells), 0, -1) if cells[end - 1].strip()), 0)
+    return next((end for end in range(len(line), 0, -1) if line[end - 1].strip()), 0)
 
 
-def n_filled(cells: Iterable[str]) -> int:
-    return sum(map(bool, cells))
+def n_filled(line: Line) -> int:
+    return sum(map(bool, line))
 
 
-def is_comment(cells: Sequence[str], width: int, separator: str | None) -> bool:
+def fits(line: Line, width: int) -> bool:
+    return extent(line) <= width <= len(line)
+
+
+def is_comment(line: Line, width: int, separator: str | None) -> bool:
     """A line that starts with `#`, unless it passes for a row, as one that starts with a colour's code does."""
-    if not cells[0].startswith("#") or cells[0] in MISSING_WORDS:
+    if not line[0].startswith("#") or line[0] in MISSING_WORDS:
         return False
-    prose = re.match(r"#+(\s|$)", cells[0]) and (separator in ALIGNED or not any(map(is_number, cells)))
-    return bool(prose) or not extent(cells) <= width <= len(cells) or n_filled(cells) == 1 < width
+    is_prose = re.match(r"#+(\s|$)", line[0]) and (separator in ALIGNED or not any(map(is_number, line)))
+    return bool(is_prose) or not fits(line, width) or n_filled(line) == 1 < width
