@@ -27,6 +27,12 @@ def inputs(architecture, tensors, rows):
     return np.hstack(parts) * tensors.get("input_scale", 1)
 
 
+def waves_at_knots(waves, knots):
+    """(columns, knots, parts) from each column's rows of frequencies, phases and amplitudes."""
+    columns = zip(waves, knots, strict=True)
+    return np.array([[own[2:] @ np.sin(2 * np.pi * (own[0] * x + own[1])) for x in xs] for own, xs in columns])
+
+
 def outputs(architecture, tensors, rows, masks=None):
     x, f = inputs(architecture, tensors, rows), ACTIVATIONS[architecture.activation]
     for depth in range(len(architecture.units) + 1):

@@ -18,6 +18,9 @@ from bpsearch.model.record import Record
 
 D_EMBEDDING = 4
 """The kernels handle an embedding four numbers at a time."""
+N_WAVES = 16
+FREQUENCY, PHASE, AMPLITUDES = range(3)
+"""The rows of one number's waves, in a periodic embedding. Each part of the embedding has a row of amplitudes."""
 NO_KNOT = 1e30
 """Pads a column that has fewer distinct values than knots. The piece leading to it is flat in effect."""
 NARROWEST_BAG = 16

@@ -22,6 +22,8 @@ def epoch_work(a: Architecture, n_rows: int, params: Hyperparameters) -> float:
     products = 3.3 * (a.layout.products_per_row - rounded) + 1.8 * rounded
     per_row = products + _around_products(a) + _looking_up(a)
     per_step = 40 * int(a.layout.runs[-1]) + 50_000
+    if params.embedding == "periodic":
+        per_step += len(a.embedded) * (1500 * a.bins + 3000)
     return n_rows * per_row + math.ceil(n_rows / params.batch_size) * per_step + 100 * a.layout.size
 
 

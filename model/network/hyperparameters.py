@@ -48,8 +48,10 @@ class Hyperparameters(Record):
     scaling: Scaling = "robust"
     derived: Derived = "none"
     """The kinds of derived input to look for."""
-    embedding: Literal["none", "piecewise"] = "none"
+    embedding: Literal["none", "piecewise", "periodic"] = "none"
     bins: Annotated[int, Field(ge=1, le=MAX_BINS)] = 16
+    frequency: Annotated[Size, Field(gt=0, le=1000)] = 0.6
+    """Typical of a periodic embedding's waves at the start, in turns for each unit of the scaled number."""
     embedding_width: Annotated[int, Field(ge=1, le=MAX_EMBEDDING_WIDTH)] = 4
     """Of a category with many levels. Rounded up to a multiple of 4."""
     input_scale: bool = False
@@ -110,6 +112,7 @@ class Hyperparameters(Record):
             ("activation",): self.block == "maxout",
             _FIRST_ORDER_ONLY: self.is_second_order,
             ("bins",): self.embedding == "none",
+            ("frequency",): self.embedding != "periodic",
             ("power",): self.loss != "tweedie",
             ("rate_decay",): self.schedule != "exponential",
             ("patience",): self.stopping != "validation",

@@ -20,6 +20,8 @@ class Network:
     parameters: Floats
     knots: Floats
     """(embedded numbers, bins + 1): where the pieces of each embedding meet. Set from the data, and not trained."""
+    waves: Floats | None = None
+    """Of a periodic embedding that is yet to be trained. They draw the pieces, and only the pieces are kept."""
 
     def tensors(self) -> dict[str, Floats]:
         learned = self.architecture.layout.tensors(self.parameters)

@@ -10,7 +10,7 @@ from bpsearch.model.arrays import Floats, Rows
 from bpsearch.model.network.architecture import ALIGNMENT, zeros
 from bpsearch.model.network.hyperparameters import MAX_SECOND_ORDER_PARAMETERS, Hyperparameters, Loss
 from bpsearch.model.network.kernels.passes import NOISE_WINDOWS
-from bpsearch.model.network.kernels.records import CODES, Backward, Course, Objective, Update
+from bpsearch.model.network.kernels.records import CODES, Backward, Course, Objective, Update, Waves
 from bpsearch.model.network.kernels.training import run_epochs
 from bpsearch.model.network.network import Network
 from bpsearch.model.network.second_order import LevenbergMarquardt
@@ -63,15 +63,15 @@ def train(
             net, inputs = Workspace(network.architecture, network.knots).open(course.capacity, params.precision)
             objective = _objective(network, params, rows)
             back, update, parameters = _state(network, params, objective, course.batch_size, n, rng)
-            order = np.empty((2, max(n, len(validation.targets))), np.intp)
+            waves, order = _waves(network, update), np.empty((2, max(n, len(validation.targets))), np.intp)
             epochs, kept_epoch = run_epochs(
-                net, inputs, back, update, course, parameters, rows, validation, order, losses, kept
+                net, inputs, back, update, waves, course, parameters, rows, validation, order, losses, kept
             )
     stop.check()
     losses = losses[1 : epochs + 1] / [float(split.weights.sum()) or 1 for split in (rows, validation)]
     if not (losses[-1, 0] < _BLOWN_UP and math.isfinite(losses[-1, 1]) and np.abs(parameters).max() < _BLOWN_UP):
         raise Diverged(f"diverged by epoch {epochs} at learning rate {params.learning_rate:.3g}")
-    return Trained(replace(network, parameters=kept), kept_epoch, losses)
+    return Trained(replace(network, parameters=kept, waves=None), kept_epoch, losses)
 
 
 def _second_order(network: Network) -> LevenbergMarquardt:
@@ -139,3 +139,13 @@ def _state(
         average_steps=max(1.0, params.averaging * params.epochs * math.ceil(n / batch_size)),
     )
     return Backward(gradient, transposed, noise, objective, params.level_dropout), update, parameters
+
+
+def _waves(network: Network, update: Update) -> Waves:
+    """They follow the same rule as the pieces that they stand for."""
+    first = np.empty((0, 0, 0)) if network.waves is None else network.waves
+    parameters, gradient, sums, square_sums = zeros(4 * first.size, network.parameters.dtype).reshape(4, first.size)
+    parameters[:] = first.ravel()
+    runs = np.array([0, 0, 0, 0, first.size], np.intp)
+    own = update._replace(runs=runs, sums=sums, square_sums=square_sums, counts=np.zeros(2))
+    return Waves(parameters.reshape(first.shape), gradient.reshape(first.shape), own)

@@ -10,7 +10,16 @@ from numpy.typing import NDArray
 
 from bpsearch.model.arrays import Floats, Rows
 from bpsearch.model.inputs.encoder import Encoder
-from bpsearch.model.network.architecture import D_EMBEDDING, NO_KNOT, Architecture, zeros
+from bpsearch.model.network.architecture import (
+    AMPLITUDES,
+    D_EMBEDDING,
+    FREQUENCY,
+    N_WAVES,
+    NO_KNOT,
+    PHASE,
+    Architecture,
+    zeros,
+)
 from bpsearch.model.network.cost import epoch_work
 from bpsearch.model.network.hyperparameters import Hyperparameters
 from bpsearch.model.network.network import Network
@@ -28,7 +37,7 @@ class TrainingSet:
     classifies: bool
 
     def architecture(self, params: Hyperparameters) -> Architecture:
-        embedded = tuple(self._distinct) if params.embedding == "piecewise" else ()
+        embedded = tuple(self._distinct) if params.embedding != "none" else ()
         return Architecture(
             n_numbers=self.encoder.n_numbers,
             embedded=embedded,
@@ -54,6 +63,7 @@ class TrainingSet:
         has_effect = {
             "embedding": a.embedded,
             "bins": a.embedded,
+            "frequency": a.embedded,
             "embedding_width": len(a.layout.tables),
             "level_dropout": len(a.layout.tables),
             "label_smoothing": a.classifies,
@@ -89,7 +99,11 @@ class TrainingSet:
         elif params.loss == "logistic" and not params.init_range:
             yeses, noes = ((self.rows.targets == value).sum(axis=0) + 0.5 for value in (1, 0))
             tensors[f"layer{len(params.units)}.biases"][...] = np.log(yeses / noes)
-        return Network(architecture, parameters, self._knots(architecture))
+        knots, waves = self._knots(architecture), None
+        if params.embedding == "periodic" and architecture.embedded:
+            waves = _random_waves(len(knots), params.frequency, rng)
+            tensors["pieces"][...] = _rises(waves, knots)
+        return Network(architecture, parameters, knots, waves)
 
     def _knots(self, architecture: Architecture) -> Floats:
         knots = np.empty((len(architecture.embedded), architecture.bins + 1), self.rows.numbers.dtype)
@@ -111,3 +125,16 @@ class TrainingSet:
                 ranks = np.cumsum(np.sqrt(counts))  # The root stops one common value, often 0, using up the knots.
                 found[j] = values, ranks / ranks[-1]
         return found
+
+
+def _random_waves(n_columns: int, frequency: float, rng: np.random.Generator) -> Floats:
+    waves = rng.uniform(-1, 1, (n_columns, AMPLITUDES + D_EMBEDDING, N_WAVES)) / math.sqrt(N_WAVES)
+    waves[:, FREQUENCY] = rng.normal(0, frequency, (n_columns, N_WAVES))
+    waves[:, PHASE] = rng.random((n_columns, N_WAVES))
+    return waves
+
+
+def _rises(waves: Floats, knots: Floats) -> Floats:
+    angles = knots[:, :, None] * waves[:, None, FREQUENCY] + waves[:, None, PHASE]
+    values = np.sin(2 * np.pi * (angles % 1)) @ waves[:, AMPLITUDES:].mT
+    return np.diff(values, axis=1, prepend=0)

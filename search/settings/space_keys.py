@@ -13,6 +13,7 @@ _RANGE_KEYS = ("min", "max", "log", "step")
 _SPAN_MAGNITUDES = (
     "units",
     "bins",
+    "frequency",
     "learning_rate",
     "weight_decay",
     "batch_size",

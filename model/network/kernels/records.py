@@ -85,6 +85,14 @@ class Update(NamedTuple):
     average_steps: float
 
 
+class Waves(NamedTuple):
+    """What a periodic embedding learns in place of the pieces."""
+
+    parameters: Floats  # (embedded columns or none, 2 + parts of an embedding, waves)
+    gradient: Floats
+    update: Update
+
+
 class Course(NamedTuple):
     """How a training goes through its rows, and when it ends."""
 

@@ -18,7 +18,8 @@ from bpsearch.model.network.kernels.optimisers import (
     update_tables,
 )
 from bpsearch.model.network.kernels.passes import backward, forward
-from bpsearch.model.network.kernels.records import Backward, Course, Inputs, Net, Update
+from bpsearch.model.network.kernels.records import Backward, Course, Inputs, Net, Update, Waves
+from bpsearch.model.network.kernels.waves import draw_pieces, waves_backward
 
 Order = NDArray[np.intp]
 _MODULUS = 2**31 - 1
@@ -31,6 +32,7 @@ def run_epochs(
     inputs: Inputs,
     back: Backward,
     update: Update,
+    waves: Waves,
     course: Course,
     parameters: Floats,
     train: Rows,
@@ -52,12 +54,14 @@ def run_epochs(
     for epoch in range(course.last_epoch + 1):
         if epoch > 0:
             state = _shuffle(shuffled, state) if course.shuffle else state
-            losses[epoch, 0], _ = _pass(net, inputs, back, update, course, parameters, train, shuffled, epoch)
+            losses[epoch, 0], _ = _pass(net, inputs, back, update, waves, course, parameters, train, shuffled, epoch)
         if course.least_change >= 0:  # This needs the finished network's loss, not one gathered along the way.
-            losses[epoch, 0], _ = _pass(net, inputs, back, update, course, scored, train, in_order, _SCORE_ONLY)
+            losses[epoch, 0], _ = _pass(net, inputs, back, update, waves, course, scored, train, in_order, _SCORE_ONLY)
         if epoch == 0:
             continue
-        losses[epoch, 1], guide = _pass(net, inputs, back, update, course, scored, validation, in_order, _SCORE_ONLY)
+        losses[epoch, 1], guide = _pass(
+            net, inputs, back, update, waves, course, scored, validation, in_order, _SCORE_ONLY
+        )
         if course.stop[0] or not np.isfinite(losses[epoch, 0] + losses[epoch, 1]):
             return epoch, best_epoch
         if guide <= best:
@@ -74,6 +78,7 @@ def _pass(
     inputs: Inputs,
     back: Backward,
     update: Update,
+    waves: Waves,
     course: Course,
     parameters: Floats,
     rows: Rows,
@@ -103,6 +108,8 @@ def _pass(
                 embed_backward(net, inputs, parameters, rows, batch, back.gradient)
             rate = rate_at(course, epoch - 1, (step + 0.5) / (course.epochs * n_batches))
             apply_gradient(update, parameters, back.gradient, rate)
+            if len(waves.parameters):
+                _follow_waves(waves, inputs.knots, parameters[inputs.pieces :], back.gradient[inputs.pieces :], rate)
             update_tables(update, inputs.lookups, n, parameters, back.gradient, rate)
             update_average(update, parameters, step)
         elif course.guide >= 0:
@@ -110,6 +117,13 @@ def _pass(
     if epoch:
         average_tables(update, parameters, epoch, n_batches)
     return loss, guide
+
+
+@kernel
+def _follow_waves(waves: Waves, knots: Floats, rises: Floats, d_rises: Floats, rate: float) -> None:
+    waves_backward(waves.parameters, knots, d_rises, waves.gradient)
+    apply_gradient(waves.update, waves.parameters, waves.gradient, rate)
+    draw_pieces(waves.parameters, knots, rises)
 
 
 @kernel

@@ -168,6 +168,28 @@ def test_bfloat16_gives_nearly_the_exact_gradient_on_odd_shapes_and_repeats(bloc
             assert np.array_equal(rounded[name], again[name])
 
 
+def test_a_periodic_embedding_descends_by_its_waves_and_ends_as_the_pieces_that_they_draw():
+    data, rng = training_set("regression"), np.random.default_rng(0)
+    data.rows.numbers[:, 0] = data.rows.numbers[:, 0].round()  # Fewer values than knots.
+    shape = {"units": (6,), "activation": "tanh", "loss": "squared", "embedding": "periodic", "bins": 12}
+    params = Hyperparameters(**shape, **ONE_STEP | {"learning_rate": 0.1}, batch_size=1000)
+    network = data.initialise(params, rng)
+    real = network.knots < 1e29
+    assert not real.all()
+
+    def loss(waves):
+        pieces = np.diff(naive.waves_at_knots(waves, network.knots * real), axis=1, prepend=0)
+        return naive.loss(network.architecture, network.tensors() | {"pieces": pieces}, data.rows)
+
+    steps = 1e-6 * np.eye(network.waves.size).reshape(-1, *network.waves.shape)
+    slopes = np.array([loss(network.waves + step) - loss(network.waves - step) for step in steps]) / 2e-6
+    expected = naive.waves_at_knots(network.waves - 0.3 * slopes.reshape(network.waves.shape), network.knots * real)
+    trained = fit(data, params, network).network
+    before, after = (each.tensors()["pieces"].cumsum(axis=1)[real] for each in (network, trained))
+    assert np.abs(after - expected[real]).max() < 0.02 * np.abs(after - before).max()
+    assert trained.waves is None
+
+
 def test_a_long_average_is_near_the_average_of_every_step():
     data, steps = training_set("regression"), 200
     params = Hyperparameters(loss="squared", batch_size=1000, epochs=steps, averaging=0.5, learning_rate=0.01)

@@ -65,6 +65,14 @@ def rough_sigmoid(x: Any) -> Any:
 
 
 @inlined
+def rough_sine(turns: Any) -> Any:
+    """Of an angle in whole turns, to within 0.0003."""
+    r = turns - np.rint(turns)
+    square = r * r
+    return r * (6.27863546 + square * (-41.09373075 + square * (77.93034984 - 56.08639622 * square)))
+
+
+@inlined
 def tanh(x: Any) -> Any:
     power, rest = _split(2 * x)
     exp_minus_one = power * rest + (power - 1)
