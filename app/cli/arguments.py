@@ -14,6 +14,7 @@ from bpsearch.model.errors import InputError
 from bpsearch.storage.files import read_study_file
 
 if TYPE_CHECKING:
+    from bpsearch.search.settings.keys import Settings
     from bpsearch.storage.database.results import Results, Study
 
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="A study file.")]
@@ -50,6 +51,16 @@ def open_study(source: str, name: str | None) -> Iterator[Study]:
         if study.name == own_name:
             _refuse_edited(source, study)
         yield study
+
+
+def study_with_settings(source: str, name: str | None) -> tuple[Study, Settings]:
+    """For a command that reads the study's tables again. A retrained study has no file, but its settings are stored."""
+    from bpsearch.search.retraining.settings import stated_for
+    from bpsearch.search.settings.loading import load_settings
+
+    with open_source(source) as (results, own_name):
+        study = results.study(name or own_name)
+    return study, load_settings(source if study.name == own_name else stated_for(study))
 
 
 def files_of(source: str, study: Study) -> list[Path]:

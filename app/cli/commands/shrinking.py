@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from bpsearch.cli.arguments import Json, Source, StudyName, open_source
+from bpsearch.cli.arguments import Json, Source, StudyName, open_source, study_with_settings
 from bpsearch.signals import interrupt_deadline
 from bpsearch.terminal.console import print_json, print_line, say
 from bpsearch.terminal.progress import Progress
@@ -19,20 +19,16 @@ Time = Annotated[str | None, typer.Option("--time", metavar="TIME", help="How lo
 def shrink(source: Source, max_size: MaxSize, time: Time = None, name: StudyName = None, json: Json = False) -> None:
     """Add the pick shrunk: the best network that fits a size in C."""
     with interrupt_deadline(lambda: say("Stopped.")):
-        from bpsearch.search.retraining.settings import stated_for
-        from bpsearch.search.settings.loading import load_settings
         from bpsearch.search.shrinking.request import Request
 
         request = Request.checked(max_size, time)
-        with open_source(source) as (results, own_name):
-            study = results.study(name or own_name)
-        settings = load_settings(source if study.name == own_name else stated_for(study))
+        study, settings = study_with_settings(source, name)
 
         from bpsearch.search.shrinking.shrink import shrink_study
         from bpsearch.wording.shrinking import shrunk_lines
 
         shrink_study(settings, request.max_size, request.time, Progress())
-    with open_source(source) as (results, _):
+    with open_source(source) as (results, own_name):
         stored = results.study(study.name)
         if json:
             return print_json(stored.summary())

@@ -21,6 +21,7 @@ from bpsearch.cli.arguments import (
     StudyFile,
     StudyName,
     open_source,
+    study_with_settings,
 )
 from bpsearch.cli.csv_output import write_csv
 from bpsearch.cli.reading import FORM_OPTIONS, ROLE_OPTIONS, takes
@@ -139,17 +140,17 @@ def _print_outcome(settings: "Settings", source: list[str], json: bool) -> None:
             print_summary(stored, shlex.join(source))
 
 
-def audit(study: StudyFile, output: CsvOutput = None, pick: Pick = None, force: Force = False) -> None:
+def audit(
+    source: Source, name: StudyName = None, output: CsvOutput = None, pick: Pick = None, force: Force = False
+) -> None:
     """Write the test rows with a pick's predictions, as CSV."""
     from bpsearch.predicting import audited_rows
-    from bpsearch.search.settings.loading import TABLE_KEYS, load_settings
-    from bpsearch.storage.database.results import Results
+    from bpsearch.search.settings.loading import TABLE_KEYS
 
-    settings = load_settings(study)
+    study, settings = study_with_settings(source, name)
     tables = [getattr(settings.data, key) for key in TABLE_KEYS]
-    with Results(settings.database) as results:
-        rows = audited_rows(settings, results.study(settings.name), pick)
-        write_csv(output, rows, force, study, *(table for table in tables if isinstance(table, Path)))
+    inputs = Path(source), *(table for table in tables if isinstance(table, Path))
+    write_csv(output, audited_rows(settings, study, pick), force, *inputs)
 
 
 def delete(
