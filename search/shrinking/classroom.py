@@ -9,7 +9,7 @@ import numpy as np
 from bpsearch.model.arrays import Rows
 from bpsearch.model.model import Model
 from bpsearch.model.network.cost import epoch_work
-from bpsearch.model.network.trainer import train
+from bpsearch.model.network.trainer import Diverged, train
 from bpsearch.model.stop import Stop
 from bpsearch.search.data.parts import Part
 from bpsearch.search.picks.lessons import Lesson
@@ -24,6 +24,7 @@ _SECONDS_A_MADE_UP_CELL = 1e-7
 _UNHINDERED = {"weight_decay": 0.003, "averaging": 0.0}  # Its size holds a small student back enough.
 _LARGE_BATCH, _SMALL_BATCH, _FEWEST_STEPS = 256, 64, 3000
 _SCOUT_UNITS, _SCOUT_WORK = 48, 1e10
+_USUAL_SPEED = 1e11
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,10 @@ class Classroom:
         inputs = self.drafter.candidates
         design = Design(inputs=len(inputs), scaling="robust", eight_bits=False, learning_rate=0.01)
         draft = self.drafter.draft(design, inputs, _SCOUT_UNITS)
-        scout = self.teach(draft, _SCOUT_WORK * seconds)
+        try:
+            scout = self.teach(draft, _SCOUT_WORK * seconds)
+        except Diverged:
+            return inputs, _USUAL_SPEED
         rows = self._rows(draft, _FEWEST_ROWS)
         return by_worth(inputs, draft.encoder, scout.model.members[0].network, rows, self._stop), scout.speed
 

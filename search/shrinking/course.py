@@ -51,7 +51,7 @@ class Course:
         """Searches on the first fold, validates the winner on the others, and teaches it anew on all their rows."""
         winner = self._search(validation, by_fold[0])
         assert self.progress
-        self._say(f"{self._clock}  Teaching that design for the rest of the time.")
+        self._say(f"{self._clock}  The last of those is nearest to the ensemble. Teaching it for the rest of the time.")
         with ThreadPoolExecutor(self._workers) as pool:
             students = pool.map(lambda drafter: self._brief_student(drafter, winner), by_fold[1:])
             for fold, student in zip(validation.folds[1:], students, strict=True):

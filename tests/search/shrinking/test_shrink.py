@@ -14,7 +14,7 @@ import bpsearch
 from bpsearch.model.errors import InputError
 from bpsearch.search.running.observer import Observer
 from bpsearch.search.settings.loading import load_settings
-from bpsearch.search.shrinking import course
+from bpsearch.search.shrinking import classroom, course
 from bpsearch.search.shrinking.request import Request
 from bpsearch.search.shrinking.shrink import shrink_study
 
@@ -94,6 +94,14 @@ def test_it_outlasts_a_resumed_run_and_goes_with_a_restart(study):
     assert (resumed.summary()["trials"], resumed.picks()["shrunk"]) == (3, before)
     assert f"{before['n_bytes']:,} bytes in C" in str(resumed)
     assert "shrunk" not in bpsearch.run(study, restart=True).picks()
+
+
+def test_a_pick_that_fits_and_beats_every_student_is_taken_as_it_is(study, monkeypatch):
+    monkeypatch.setitem(classroom._UNHINDERED, "dropout", 0.98)
+    stored = bpsearch.shrink(study, "1MB", time=QUICK)
+    rows = samples.columns("regression", 20, seed=1)
+    assert stored.picks()["shrunk"]["validation"] == stored.picks()["best"]["validation"]
+    np.testing.assert_array_equal(*(bpsearch.load(stored, pick).predict(rows) for pick in ("shrunk", "best")))
 
 
 def test_stopping_keeps_the_best_so_far_but_never_a_worse_one(study):
