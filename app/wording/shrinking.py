@@ -26,6 +26,8 @@ def shrunk_lines(study: Study) -> Iterator[str]:
     yield f"In C it takes at most {program.flash_bytes:,} bytes of flash and {program.stack_bytes:,} of stack."
     if unused := [name for name in model.schema.inputs if name not in columns.used]:
         yield f"It does without {counted(len(unused), 'column')}: {abridged(unused, _NAMES_SHOWN)}."
+    if texts := model.schema.names("text"):
+        yield f"C cannot read free text, such as {texts[0]}."
     yield _cost(summary["picks"], summary["metric"], model.head.sign)
 
 
@@ -34,4 +36,4 @@ def _cost(picks: Row, metric: str, sign: int) -> str:
     rows = "validation" if None in (shrunk["test"], ensemble["test"]) else "test"
     cost = sign * (shrunk[rows] - ensemble[rows])
     scores = f"{cell(shrunk[rows])} against the ensemble's {cell(ensemble[rows])}"
-    return f"The size cost {f'{cell(cost)} in' if cost > 0 else 'no'} {metric} on the {rows} rows: {scores}."
+    return f"The size cost {cell(cost) if cost > 0 else 'nothing'} in {metric} on the {rows} rows: {scores}."

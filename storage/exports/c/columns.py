@@ -90,7 +90,9 @@ class Columns:
 
 
 def _other_spellings(name: str, column: Column) -> Iterator[str]:
-    """The common ones that the table reader takes for this name, such as `3.0` for `3`."""
-    yield from (text for text in (f"{name}.0", name.lower(), name.upper()) if category(text) == name)
+    """The common ones that the table reader takes for this name, such as `TRUE` for `True`."""
+    yield from (text for text in (name.lower(), name.upper()) if category(text) == name)
+    if name.startswith("-") and category(f"{name}.0") == name:  # `find_category` sees to other whole numbers.
+        yield f"{name}.0"
     if column.spellings and (plain := plainest(name)):
         yield plain

@@ -77,6 +77,6 @@ ROUTINES = {
     "round_inwards": Routine(42, ("round_down", "round_down")),
     "enclose": Routine(38),
     # texts.c
-    "find_category": Routine(118),
+    "find_category": Routine(170),
     "find_label": Routine(32),
 }

@@ -7,7 +7,9 @@ static int find_category(int column, const char *text, const char *spellings, co
     while (*text == ' ') text++;
     for (; n > 0; n--, meanings += 2) {
         const char *rest = text;
-        while (*spellings && *spellings == *rest) spellings++, rest++;
+        int is_whole = *spellings != 0;
+        for (; *spellings && *spellings == *rest; spellings++, rest++) is_whole &= *rest >= '0' && *rest <= '9';
+        if (is_whole && rest[0] == '.' && rest[1] == '0') rest += 2; /* 3.0 is 3. */
         while (*rest == ' ') rest++;
         if (!*spellings && !*rest && (meanings[0] == column || meanings[0] < 0)) return meanings[1];
         while (*spellings++) {}
