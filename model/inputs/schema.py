@@ -75,6 +75,12 @@ class Schema(Record):
         return self.names("numeric", "date")
 
     @property
+    def date_positions(self) -> frozenset[int]:
+        """Among `numbers`."""
+        dates = set(self.names("date"))
+        return frozenset(j for j, name in enumerate(self.numbers) if name in dates)
+
+    @property
     def coded(self) -> list[str]:
         """The inputs that are read as texts, with a code for each distinct one."""
         return self.names(*CODED_ROLES)

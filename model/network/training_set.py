@@ -25,6 +25,8 @@ from bpsearch.model.network.hyperparameters import Hyperparameters
 from bpsearch.model.network.network import Network
 
 _SAMPLE = 20_000
+_LATEST_SHARE = 0.05
+"""A date's embedding is flat over this share of the rows. Or else one odd last week would shift every forecast."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class TrainingSet:
     rows: Rows
     n_outputs: int
     classifies: bool
+    dates: frozenset[int] = frozenset()
+    """Positions among the numbers."""
 
     def architecture(self, params: Hyperparameters) -> Architecture:
         embedded = tuple(self._distinct) if params.embedding != "none" else ()
@@ -121,6 +125,9 @@ class TrainingSet:
         found = {}
         for j, column in enumerate(self.rows.numbers[:: len(self.rows.numbers) // _SAMPLE + 1].T):
             values, counts = np.unique(column, return_counts=True)
+            if j in self.dates:
+                n_earlier = np.searchsorted(np.cumsum(counts), (1 - _LATEST_SHARE) * len(column)) + 1
+                values, counts = values[:n_earlier], counts[:n_earlier]
             if len(values) > 2:
                 ranks = np.cumsum(np.sqrt(counts))  # The root stops one common value, often 0, using up the knots.
                 found[j] = values, ranks / ranks[-1]

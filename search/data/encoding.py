@@ -20,7 +20,7 @@ def training_set(part: Part, head: Head, encoding: Encoding) -> TrainingSet:
         encoder, rows = with_derived(
             encoding.derived, encoder, table.schema, part.features.numbers, rows, head.n_outputs
         )
-    return TrainingSet(encoder, rows, head.n_outputs, head.classifies)
+    return TrainingSet(encoder, rows, head.n_outputs, head.classifies, table.schema.date_positions)
 
 
 def encoded(part: Part, head: Head, encoder: Encoder) -> Rows:

@@ -28,9 +28,7 @@ def with_derived(
         return plain, rows
     targets, sizes = target_columns(rows, n_outputs), plain.levels
     sample = Sample.draw(raw, rows, sizes, targets)
-    date_names = set(schema.names("date"))
-    dates = {j for j, name in enumerate(schema.numbers) if name in date_names}
-    pairs = choose_pairs(sample, dates) if kinds in ("pairs", "both") else ()
+    pairs = choose_pairs(sample, schema.date_positions) if kinds in ("pairs", "both") else ()
     crosses, cross_inputs = _fit_crosses(sample, raw, rows, targets) if kinds in ("crosses", "both") else ([], [])
     if not pairs and not crosses:
         return plain, rows

@@ -63,9 +63,9 @@ class Columns:
 
     def _unmarked(self, values: Value) -> Value:
         """With NaN for the user's own markers of a missing cell, such as -999."""
-        g, dates = self._g, set(self._schema.names("date"))
+        g, dates = self._g, self._schema.date_positions
         for marker in Markers(self._schema.missing).numbers:
-            markers = [np.nan if name in dates else marker for name in self._schema.numbers]
+            markers = [np.nan if j in dates else marker for j in range(len(self._schema.numbers))]
             values = g("Where", g("Equal", values, markers), np.nan, values)
         return values
 

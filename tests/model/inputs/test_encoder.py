@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import untrained
 
 from bpsearch.model.inputs.encoder import DAY, Encoder
 from bpsearch.model.inputs.features import Features
@@ -82,3 +83,12 @@ def test_a_date_gives_a_bounded_trend_and_the_cycles_that_training_shows():
 def test_joined_tables_keep_each_rows_category():
     joined = Features.join([categories(["a", "b"]), categories(["c", None, "a"])])
     assert (joined.levels, joined.codes[:, 0].tolist()) == ((("a", "b", "c"),), [0, 1, 2, -1, 0])
+
+
+def test_the_latest_dates_share_the_end_of_their_embedding():
+    days = np.random.default_rng(0).permutation(200)
+    columns = {"when": np.datetime64("2024-01-01") + days, "a": days + 0.5, "y": np.sin(days)}
+    (member,) = untrained.model(columns, embedding="piecewise", scaling="standard").members
+    encoded = member.encoder.encode(Features(np.array(member.encoder.ranges).T, np.empty((2, 0), np.int32), ()))
+    (first, last), last_knots = encoded.numbers[:, :2], member.network.knots[:2, -1]
+    assert (last_knots - first) / (last - first) == pytest.approx([0.95, 1], abs=0.005)
