@@ -197,6 +197,9 @@ def sized_models(everything):
         untrained.model(untrained.table("regression"), units=(9,), embedding="piecewise", activation="silu")
     )
     yield untrained.model(only(untrained.table("regression"), "colour"), units=())
+    yield untrained.model(untrained.interacting(), derived="both", units=(5,))
+    head, loss = untrained.LINKS[-1]
+    yield untrained.model(untrained.trending(), head=head, loss=loss, units=(5,), embedding_width=8)
 
 
 @pytest.mark.parametrize("target", compiled.TARGETS, ids=" ".join)
