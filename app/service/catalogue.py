@@ -1,6 +1,7 @@
 """Reads studies for the API, whether they were submitted to the service or run from the command line."""
 
 import json
+import math
 import threading
 import time
 from collections.abc import Callable, Hashable
@@ -12,7 +13,7 @@ from pydantic import BaseModel, Field
 from bpsearch.model.errors import did_you_mean
 from bpsearch.model.model import Model
 from bpsearch.service.limits import Refusal
-from bpsearch.storage.database.queue import Entry, Queue
+from bpsearch.storage.database.queue import PENDING, Entry, Queue
 from bpsearch.storage.database.results import Results, Row, Study
 from bpsearch.wording.verdict import recommended_pick
 
@@ -26,8 +27,9 @@ MODELS_KEPT = 8
 class Status(BaseModel):
     study: str
     state: Literal["queued", "running", "finished", "cancelled", "failed", "interrupted"]
-    reason: str | None = Field(None, description="Why it failed.")
+    reason: str | None = Field(None, description="Why it, or its last shrinking, failed.")
     submitted: bool = Field(False, description="False for a study that was run from the command line.")
+    shrinking: bool = Field(False, description="Whether it is queued or running in order to be shrunk.")
     created: str
     trials: int = 0
     seconds: float = 0
@@ -60,8 +62,8 @@ class Outline(BaseModel):
 
 
 class Budget(BaseModel):
-    trials: int | None
-    time: float | None = Field(description="In seconds.")
+    trials: int | None = None
+    time: float | None = Field(None, description="In seconds.")
 
 
 class Details(Status):
@@ -70,6 +72,8 @@ class Details(Status):
     budget: Budget
     picks: dict[str, Row] = {}
     recommended: str | None = Field(None, description="The pick with the best validation score.")
+    parent: str | None = Field(None, description="The study that it is retrained from.")
+    comparison: Row | None = Field(None, description="With the parent, as under parent in `bpsearch retrain --json`.")
 
 
 class Catalogue:
@@ -103,12 +107,20 @@ class Catalogue:
             raise Refusal(409, f"Study {name!r} has no trial yet.")
         return self._results.study(name)
 
+    def trained(self, name: str) -> Study:
+        """A study that has picks."""
+        return self.study(self._with_picks(name).study)
+
     def model(self, name: str, pick: str) -> Model:
+        details = self._with_picks(name)
+        with self._lock:
+            return self._models(name, pick, json.dumps([details.created, details.picks.get(pick)]))
+
+    def _with_picks(self, name: str) -> Details:
         details = self.details(name)
         if not details.picks:
             raise Refusal(409, f"Study {name!r} has no complete trial, so there is no model yet.")
-        with self._lock:
-            return self._models(name, pick, json.dumps([details.created, details.picks.get(pick)]))
+        return details
 
     def _recent(self, key: Hashable, read: Callable[[], T]) -> T:
         with self._lock:
@@ -148,18 +160,30 @@ def _as_run(study: Study) -> Row:
         "data": Outline.of(study.problem.describe()),
         "budget": study.settings["search"],
         "picks": picks,
+        "parent": study.settings.get("parent"),
+        "comparison": study.findings.get("parent"),
         "recommended": recommended_pick(picks, study.problem.head.sign) if picks else None,
     }
 
 
 def _as_submitted(entry: Entry) -> Row:
-    facts = {"table": entry.uploads[entry.settings["data"]["train"]], "budget": entry.settings["search"]}
+    facts = {
+        "table": entry.uploads[entry.settings["data"]["train"]],
+        "budget": entry.settings["search"],
+        "parent": entry.settings.get("parent"),
+    }
     return facts | ({"data": entry.outline} if entry.outline else {})
 
 
 def _with_entry(row: Row, entry: Entry) -> Row:
     budget = entry.settings["search"]
-    used = max(row.get("trials", 0) / (budget["trials"] or float("inf")), row.get("seconds", 0) / budget["time"])
-    progress = 1 if entry.state == "finished" else min(used, 1)
-    facts = {"state": entry.state, "reason": entry.reason, "created": entry.created}
-    return row | facts | {"submitted": True, "progress": progress}
+    used = {"trials": row.get("trials", 0), "time": row.get("seconds", 0)}
+    share = max(amount / (budget.get(key) or math.inf) for key, amount in used.items())
+    return row | {
+        "state": entry.state,
+        "reason": entry.reason,
+        "created": entry.created,
+        "submitted": True,
+        "shrinking": entry.shrink is not None and entry.state in PENDING,
+        "progress": 1 if entry.state == "finished" else min(share, 1),
+    }

@@ -32,7 +32,8 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-store",
 }
-_UPLOADS = re.compile(r"/api/(studies|check|preview|studies/.+/predictions)")
+_UPLOADS = re.compile(r"/api/(studies|check|preview|studies/.+/(predictions|retrain))")
+_NEW_STUDIES = re.compile(r"/api/studies(/.+/retrain)?")
 _HEAD_BYTES = 200_000
 _ROW_START = re.compile(rb'[\[,]\s*\{\s*"')  # Within a JSON string, the quote would be escaped.
 
@@ -92,7 +93,7 @@ class Gate:
             return message
 
         check_size(int(headers.get("content-length", 0)))
-        if (method, path) == ("POST", "/api/studies"):
+        if method == "POST" and _NEW_STUDIES.fullmatch(path):
             await run_in_threadpool(self.lifecycle.check_room)
         return receive_within_limits
 

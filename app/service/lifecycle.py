@@ -1,20 +1,23 @@
-"""What can happen to a study in the service: it is submitted, cancelled, resumed and deleted."""
+"""What can happen to a study in the service: it is submitted, cancelled, resumed, shrunk, retrained and deleted."""
 
 import threading
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
 from bpsearch.model.errors import InputError
+from bpsearch.search.shrinking.request import Request
 from bpsearch.service.catalogue import Outline
 from bpsearch.service.limits import Limits, Refusal
 from bpsearch.service.reader import Reader
 from bpsearch.service.scheduler import Scheduler
-from bpsearch.service.submission import make_entry, parse_settings, within_limits
+from bpsearch.service.submission import make_entry, parse_settings, retraining_settings, within_limits
 from bpsearch.service.uploads import Upload, Uploads
 from bpsearch.storage.database.connection import Database
 from bpsearch.storage.database.queue import PENDING, Entry, Queue
 from bpsearch.storage.database.removal import remove_study
+from bpsearch.storage.database.results import Study
 from bpsearch.storage.database.writer import find_study
 
 
@@ -32,15 +35,14 @@ class Lifecycle:
 
     def submit(self, settings: str, tables: Mapping[str, Upload]) -> str:
         """Returns the study's name."""
-        entry = make_entry(parse_settings(settings, self.limits), tables, self.limits)
-        self._check_unused(entry.name)
-        with self.uploads.holding(tables.values(), keep=True):
-            outline = Outline.of(self.reader.reading(entry))
-            with self._lock:
-                self._check_unused(entry.name)
-                self.check_room()
-                self._scheduler.add(replace(entry, outline=outline.model_dump()))
-        return entry.name
+        return self._admit(parse_settings(settings, self.limits), tables)
+
+    def retrain(self, parent: Study, name: str | None, time: str | None, tables: Mapping[str, Upload]) -> str:
+        """Returns the new study's name. It gets its own copy of each held-out table that `tables` does not replace."""
+        with ExitStack() as files:
+            if entry := self._queue.entries().get(parent.name):
+                tables = files.enter_context(self.uploads.reopened(entry)) | dict(tables)
+            return self._admit(retraining_settings(parent, name, time, tables), tables)
 
     def check_room(self) -> None:
         if len(self._queue.pending()) >= self.limits.queue:
@@ -59,7 +61,14 @@ class Lifecycle:
             search = entry.settings["search"] | ({"trials": None, "time": None, **budget} if budget else {})
             settings = within_limits(entry.settings | {"search": search}, self.limits)
             self.check_room()
-            self._scheduler.add(replace(entry, settings=settings, state="queued", reason=None))
+            self._scheduler.add(replace(entry, settings=settings, state="queued", reason=None, shrink=None))
+
+    def shrink(self, name: str, request: Request) -> None:
+        with self._lock:
+            entry = self._idle(name)
+            self.check_room()
+            shrink = request.model_dump() | {"search_state": entry.state}
+            self._scheduler.add(replace(entry, state="queued", reason=None, shrink=shrink))
 
     def delete(self, name: str) -> None:
         with self._lock:
@@ -71,6 +80,17 @@ class Lifecycle:
                 raise Refusal(409, str(error)) from None
             self._queue.changes += 1  # Its entry went with the study.
             self.uploads.remove(entry.uploads if entry else ())
+
+    def _admit(self, stated: dict[str, Any], tables: Mapping[str, Upload]) -> str:
+        entry = make_entry(stated, tables, self.limits)
+        self._check_unused(entry.name)
+        with self.uploads.holding(tables.values(), keep=True):
+            outline = Outline.of(self.reader.reading(entry))
+            with self._lock:
+                self._check_unused(entry.name)
+                self.check_room()
+                self._scheduler.add(replace(entry, outline=outline.model_dump()))
+        return entry.name
 
     def _submitted(self, name: str) -> Entry:
         if not (entry := self._queue.entries().get(name)):

@@ -10,7 +10,7 @@ from bpsearch.service import tasks
 from bpsearch.service.child import Child, Interrupted
 from bpsearch.service.limits import Limits
 from bpsearch.service.uploads import Uploads
-from bpsearch.storage.database.queue import Entry, Queue
+from bpsearch.storage.database.queue import Entry, Queue, QueueState
 
 _RETRY_SECONDS = 5
 log = logging.getLogger("bpsearch.service")
@@ -35,7 +35,8 @@ class Scheduler:
     def cancel(self, name: str) -> None:
         """Returns once the study's process is gone."""
         with self._changed:
-            self._queue.move(name, "cancelled")
+            if entry := self._queue.entries().get(name):
+                self._end(entry, "cancelled")
             if child := self._running.get(name):
                 child.stop()
                 self._changed.wait_for(lambda: name not in self._running)
@@ -64,19 +65,23 @@ class Scheduler:
             if self._closing or not (entry := next(iter(self._queue.pending()), None)):
                 return None
             self._queue.move(entry.name, "running")
-            self._running[entry.name] = Child(partial(tasks.run, self._uploads.located(entry.settings)))
+            self._running[entry.name] = Child(partial(tasks.run, self._uploads.located(entry.settings), entry.shrink))
             return entry
 
     def _see_through(self, entry: Entry) -> None:
         try:
             with suppress(Interrupted):
                 self._running[entry.name].result(self._limits.seconds + self._limits.overtime)
-                self._queue.move(entry.name, "finished")
+                self._end(entry, "finished")
         except BPSearchError as error:
             with self._changed:
                 if not self._closing:
-                    self._queue.move(entry.name, "failed", self._uploads.reword(str(error), entry.uploads))
+                    reason = self._uploads.reword(str(error), entry.uploads)
+                    self._end(entry, "failed", f"It was not shrunk. {reason}" if entry.shrink else reason)
         finally:
             with self._changed:
                 self._running.clear()
                 self._changed.notify_all()
+
+    def _end(self, entry: Entry, outcome: QueueState, reason: str | None = None) -> None:
+        self._queue.move(entry.name, entry.state_after(outcome), reason)

@@ -2,17 +2,20 @@
 
 import json
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import PurePosixPath
 from typing import Any
 
 from bpsearch.model.errors import InputError
 from bpsearch.predicting import reading_options
+from bpsearch.search.retraining.settings import stated_for
 from bpsearch.search.settings.keys import FOLDS
 from bpsearch.search.settings.loading import TABLE_KEYS, load_settings
+from bpsearch.search.shrinking.request import Request
 from bpsearch.service.limits import Limits, Refusal
 from bpsearch.service.uploads import Upload
 from bpsearch.storage.database.queue import Entry
+from bpsearch.storage.database.results import Study
 from bpsearch.storage.machine import usable_cores
 from bpsearch.storage.tables.options import FORM_KEYS, ReadOptions
 
@@ -48,6 +51,22 @@ def extended_time(used: float, more: str | float, limits: Limits) -> float:
     return total
 
 
+def shrinking_request(max_size: str | int, time: str | float | None, limits: Limits) -> Request:
+    request = Request.checked(max_size, time)
+    if time is not None and request.time > limits.seconds:
+        raise InputError(f"The time: this service allows at most {limits.seconds:,} s.", "time")
+    return request.model_copy(update={"time": min(request.time, limits.seconds)})
+
+
+def retraining_settings(parent: Study, name: str | None, time: str | None, uploaded: Collection[str]) -> dict[str, Any]:
+    """The parent's, but for the keys of `[data]` whose tables are `uploaded`. Without `time`, nothing is searched."""
+    stated = stated_for(parent)
+    del stated["database"], stated["name"]
+    stated["data"] = {key: value for key, value in stated["data"].items() if key not in uploaded}
+    stated["search"] |= {"trials": None, "time": time}
+    return stated | {"parent": parent.name} | ({"name": name} if name else {})
+
+
 def file_form(stated: Mapping[str, Any]) -> ReadOptions:
     data = stated["data"] if isinstance(stated.get("data"), dict) else {}
     return reading_options({key: data[key] for key in FORM_KEYS if key in data}, "data.{}".format)
@@ -75,7 +94,9 @@ def within_limits(stated: dict[str, Any], limits: Limits) -> dict[str, Any]:
     search, (trials, seconds) = dict(stated.get("search", {})), settings.search.budget
     if (settings.search.time or 0) > limits.seconds:
         raise InputError(f"search.time: this service allows at most {limits.seconds:,} s.", "search.time")
-    search |= {"time": min(seconds, limits.seconds), "trials": None if trials == float("inf") else trials}
+    only_retrains = settings.parent and not (settings.search.trials or settings.search.time)
+    if not only_retrains:
+        search |= {"time": min(seconds, limits.seconds), "trials": None if trials == float("inf") else trials}
     if settings.search.workers:
         search["workers"] = min(settings.search.workers, usable_cores())
     return stated | {"name": settings.name, "search": search}

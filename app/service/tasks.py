@@ -11,6 +11,7 @@ from bpsearch.search.runner import run_study
 from bpsearch.search.running.observer import Observer
 from bpsearch.search.settings.keys import Settings
 from bpsearch.search.settings.loading import load_settings
+from bpsearch.search.shrinking.shrink import shrink_study
 from bpsearch.storage.database.connection import Database
 from bpsearch.storage.database.locks import running
 from bpsearch.storage.exports.model_file import model_from_bytes
@@ -49,10 +50,14 @@ def predict(order: PredictionOrder, table: Path, output: Path) -> list[str]:
     return notes
 
 
-def run(stated: dict[str, Any]) -> None:
+def run(stated: dict[str, Any], shrink: dict[str, Any] | None) -> None:
+    """One turn of the queue."""
     settings = load_settings(stated)
     _wait_until_free(settings)
-    run_study(settings, Observer())
+    if shrink:
+        shrink_study(settings, shrink["max_size"], shrink["time"], Observer())
+    else:
+        run_study(settings, Observer())
 
 
 def _wait_until_free(settings: Settings) -> None:

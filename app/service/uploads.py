@@ -5,7 +5,7 @@ import re
 import secrets
 import shutil
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -17,6 +17,7 @@ from bpsearch.model.errors import BPSearchError, InputError
 from bpsearch.search.settings.loading import TABLE_KEYS
 from bpsearch.storage.database import schema
 from bpsearch.storage.database.connection import Database
+from bpsearch.storage.database.queue import Entry
 from bpsearch.storage.files import expanded, replacing
 
 _STORED = re.compile(r"upload-[0-9a-f]{32}")
@@ -81,6 +82,16 @@ class Uploads:
             self.remove(() if kept else names)
 
     @contextmanager
+    def reopened(self, entry: Entry) -> Iterator[dict[str, Upload]]:
+        """A study's tables by key of `[data]`, as if they had just been sent again."""
+        paths = self._paths(entry.settings["data"])
+        with ExitStack() as files:
+            yield {
+                key: Upload(entry.uploads[path.name], files.enter_context(path.open("rb")))
+                for key, path in paths.items()
+            }
+
+    @contextmanager
     def scratch(self) -> Iterator[Path]:
         """A place for a file during the block. It is named like an upload, so `sweep` finds it after a kill."""
         name = _new_name()
@@ -102,8 +113,10 @@ class Uploads:
     def located(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         """A queued study's settings, as `load_settings` takes them."""
         data = settings["data"]
-        paths = {key: self.folder / data[key] for key in TABLE_KEYS if _STORED.fullmatch(str(data.get(key)))}
-        return {**settings, "data": data | paths, "database": self._database.url}
+        return {**settings, "data": data | self._paths(data), "database": self._database.url}
+
+    def _paths(self, data: Mapping[str, Any]) -> dict[str, Path]:
+        return {key: self.folder / data[key] for key in TABLE_KEYS if _STORED.fullmatch(str(data.get(key)))}
 
     def reword(self, message: str, names: Mapping[str, str]) -> str:
         """Calls tables what their sender did, and leaves out the server's paths."""

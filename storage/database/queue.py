@@ -30,7 +30,12 @@ class Entry:
     outline: dict[str, Any] | None = None
     """How its tables were read when it was handed in, to show until it has run."""
     shrink: dict[str, Any] | None = None
-    """The size and time of a shrinking, if this turn is for that and not for the search."""
+    """If this turn is for shrinking: its `max_size` and `time`, and the `search_state` to return to."""
+
+    def state_after(self, outcome: QueueState) -> QueueState:
+        """However a shrinking ends, the search stays as it was."""
+        state: QueueState = self.shrink["search_state"] if self.shrink else outcome
+        return state
 
 
 class Queue:

@@ -16,6 +16,10 @@ def upload(file: UploadFile) -> Upload:
     return Upload((file.filename or "table")[:200], file.file)
 
 
+def uploads(**files: UploadFile | None) -> dict[str, Upload]:
+    return {key: upload(file) for key, file in files.items() if file}
+
+
 async def _lifecycle(request: Request) -> Any:
     return request.app.state.lifecycle
 
@@ -27,8 +31,7 @@ async def _catalogue(request: Request) -> Any:
 async def _tables(
     train: UploadFile, validation: UploadFile | None = None, test: UploadFile | None = None
 ) -> dict[str, Upload]:
-    files = {"train": train, "validation": validation, "test": test}
-    return {key: upload(file) for key, file in files.items() if file}
+    return uploads(train=train, validation=validation, test=test)
 
 
 TheLifecycle = Annotated[Lifecycle, Depends(_lifecycle)]

@@ -2,16 +2,16 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Form, Query, Response, UploadFile
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, ConfigDict, Field
 
 from bpsearch.model.errors import InputError
 from bpsearch.report import render_report
 from bpsearch.service.catalogue import Details, Status
-from bpsearch.service.routes.arguments import STUDY, Settings, Tables, TheCatalogue, TheLifecycle
+from bpsearch.service.routes.arguments import STUDY, Settings, Tables, TheCatalogue, TheLifecycle, uploads
 from bpsearch.service.routes.downloads import attachment
-from bpsearch.service.submission import extended_time
+from bpsearch.service.submission import extended_time, shrinking_request
 from bpsearch.storage.database.results import Row
 
 router = APIRouter()
@@ -24,6 +24,21 @@ class NewBudget(BaseModel):
     trials: int | None = None
     time: str | float | None = None
     more_time: str | float | None = Field(None, description="In place of time: how long to search from here.")
+
+
+class Size(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+    max_size: str | int = Field(description="Such as 16kB, or a number of bytes.")
+    time: str | float | None = None
+
+
+class Retraining(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    table: UploadFile = Field(description="All the rows to learn from, old and new.")
+    name: str | None = Field(None, description="Of the new study. It defaults to the table's.")
+    time: str | None = Field(None, description="Such as 5m, to search on from the parent's picks.")
+    validation: UploadFile | None = None
+    test: UploadFile | None = None
 
 
 @router.post("/studies", status_code=201)
@@ -68,6 +83,26 @@ def resume(name: str, lifecycle: TheLifecycle, catalogue: TheCatalogue, budget: 
         totals["time"] = extended_time(status.seconds, totals.pop("more_time"), lifecycle.limits)
     lifecycle.resume(name, totals)
     return catalogue.details(name)
+
+
+@router.post(f"{STUDY}/shrink")
+def shrink(name: str, size: Size, lifecycle: TheLifecycle, catalogue: TheCatalogue) -> Details:
+    """Queue a study to get the pick `shrunk`: the best network that fits a size in C."""
+    request = shrinking_request(size.max_size, size.time, lifecycle.limits)
+    lifecycle.shrink(catalogue.trained(name).name, request)
+    return catalogue.details(name)
+
+
+@router.post(f"{STUDY}/retrain", status_code=201)
+def retrain(
+    name: str,
+    form: Annotated[Retraining, Form(media_type="multipart/form-data")],
+    lifecycle: TheLifecycle,
+    catalogue: TheCatalogue,
+) -> Details:
+    """Queue a new study, which trains the configurations of this one's picks on another table."""
+    tables = uploads(train=form.table, validation=form.validation, test=form.test)
+    return catalogue.details(lifecycle.retrain(catalogue.trained(name), form.name, form.time, tables))
 
 
 @router.get(STUDY)

@@ -22,7 +22,7 @@ def test_generated_requests_find_no_server_error(service, mode, tmp_path, monkey
     service.wait("target")
     schema = schemathesis.openapi.from_dict(service.get("/openapi.json").json())
     operations = [result.ok() for result in schema.get_all_operations()]
-    assert len(operations) == 15
+    assert len(operations) == 17
     for operation in sorted(operations, key=lambda operation: operation.method == "delete"):
 
         @seeded
@@ -33,7 +33,7 @@ def test_generated_requests_find_no_server_error(service, mode, tmp_path, monkey
                 case.path_parameters["name"] = "target"
             headers = {"Authorization": service.headers["Authorization"]}
             case.call_and_validate(base_url=service.address, headers=headers, checks=CHECKS, timeout=PATIENCE)
-            if case.operation.path.endswith("/resume"):  # Or it would run on, and every later request would get a 409.
+            if case.operation.path.endswith(("/resume", "/shrink")):  # Or every later request would get a 409.
                 service.post("/studies/target/cancel")
 
         send()

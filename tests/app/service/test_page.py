@@ -179,8 +179,6 @@ def test_a_study_is_shown_while_it_waits_and_gone_once_deleted(service, tab):
     says(tab.locator("#state"), "finished")
     assert tab.evaluate(PLACES) == places
 
-    with zipfile.ZipFile(downloaded(tab, "Download smallest as C").path()) as archive:
-        assert sorted(archive.namelist()) == ["model.c", "model.h"]
     tab.get_by_label("More time").fill("15m")
     press(tab, "Resume")
     says(tab.locator("#trouble"), "900 s in all")
@@ -191,6 +189,26 @@ def test_a_study_is_shown_while_it_waits_and_gone_once_deleted(service, tab):
     service.delete("/studies/second")
     says(tab.locator("main"), "There is no study 'second'")
     assert tab.get_by_role("button").count() == 0
+
+
+def test_shrinking_and_retraining(service, tab):
+    service.submit("march", search={"trials": 2})
+    tab.get_by_role("link", name="march").click()
+    tab.get_by_label("Largest size in C").fill("4kB")
+    tab.get_by_label("Time to spend").fill("0.3s")
+    press(tab, "Shrink")
+    says(tab.locator("#picks tr").last, "bytes")
+    size = service.wait("march")["picks"]["shrunk"]["n_bytes"]
+    assert size <= 4000
+    says(tab.frame_locator("#frame").locator("#picks"), f"{size:,} bytes in C")
+    with zipfile.ZipFile(downloaded(tab, "Download shrunk as C").path()) as archive:
+        assert sorted(archive.namelist()) == ["model.c", "model.h"]
+
+    table = columns(n=300, seed=1)
+    choose(tab, "Old and new rows", "april.csv", table_bytes(table | {"a": [value + 3 for value in table["a"]]}))
+    press(tab, "Retrain")
+    says(tab.locator("#setup-parent"), re.compile(r"march: [\d.]+ then, [\d.]+ now, on 45 rows"))
+    expect(tab.frame_locator("#frame").locator("#shifts bdi").first).to_have_text("a", **SLOW)
 
 
 def test_back_and_a_new_tab_keep_their_place(service, tab):

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psutil
-from samples import run, write_study
+from samples import columns, run, write_study
 from serving import ENDLESS, ON_BOTH_ENGINES, PATIENCE, Service, has_ended, table_bytes, wait_for
 
 from bpsearch.service.lifecycle import Lifecycle
@@ -50,6 +50,36 @@ def test_a_killed_study_fails_alone(service):
     service.wait("next")
     resumed = service.post("/studies/victim/resume").json()
     assert resumed["state"] in ("queued", "running") and resumed["reason"] is None
+
+
+@ON_BOTH_ENGINES
+def test_a_retrained_study_inherits_its_settings_and_test_table(service):
+    held = {"test": ("held.csv", table_bytes(columns(n=50, seed=1)))}
+    service.submit("march", data={"ignore": "town"}, search={"trials": 2}, files=held)
+    service.wait("march")
+    files = {"table": ("april.csv", table_bytes(columns(n=300, seed=2)))}
+    assert service.post("/studies/march/retrain", data={"name": "march"}, files=files).status_code == 409
+    queued = service.post("/studies/march/retrain", files=files).json()
+    assert (queued["study"], queued["parent"], queued["data"]["ignored"]) == ("april", "march", ["town"])
+    april = service.wait("april")
+    assert april["trials"] <= 2 and april["comparison"]["rows"] == 50
+    assert april["comparison"]["picks"]["best"]["old"] == service.study("march")["test"]
+    service.delete("/studies/march")
+    service.post("/studies/april/resume", json={"trials": 3}).raise_for_status()
+    assert service.wait("april")["trials"] == 3
+
+
+@ON_BOTH_ENGINES
+def test_a_refused_or_cancelled_shrinking_leaves_the_study_finished(service):
+    before = service.study("done")["picks"]
+    for body, key in ({"max_size": "tiny"}, "max_size"), ({"max_size": "4kB", "time": "1h"}, "time"):
+        assert service.post("/studies/done/shrink", json=body).json()["key"] == key
+    service.post("/studies/done/shrink", json={"max_size": 10}).raise_for_status()
+    assert service.wait("done")["reason"].startswith("It was not shrunk. No model fits in 10 bytes")
+    service.submit("first", search=ENDLESS)
+    assert service.post("/studies/done/shrink", json={"max_size": "4kB"}).json()["shrinking"]
+    after = service.post("/studies/done/cancel").json()
+    assert (after["state"], after["shrinking"], after["reason"], after["picks"]) == ("finished", False, None, before)
 
 
 def test_studies_go_on_after_the_service_is_stopped_or_killed(tmp_path):

@@ -55,6 +55,8 @@ export function onFileChosen(input, use) {
   };
 }
 
+export const stem = (file) => file.name.replace(/(\.[^.]+)?(\.gz)?$/, "");
+
 export function showFile(input, file) {
   write(input.parentElement.querySelector("output"), file ? isolated(file.name) : "");
 }

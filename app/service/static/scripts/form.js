@@ -2,7 +2,7 @@
 
 import { failure, postForm, service } from "./client.js";
 import { chosenRoles, columnNames, isRole, listColumns, setRole, showCells, showRoles } from "./columns.js";
-import { $, offer, onFileChosen, showFile, sleep } from "./dom.js";
+import { $, offer, onFileChosen, showFile, sleep, stem } from "./dom.js";
 import { count, describeSplit } from "./figures.js";
 import { addKey, appendLine, parseKeys } from "./keys.js";
 import { Messages } from "./messages.js";
@@ -30,7 +30,7 @@ export function connectForm() {
 function openTable(file) {
   if (file.name !== table?.name) {
     clear();
-    $("name").value = file.name.replace(/(\.[^.]+)?(\.gz)?$/, "");
+    $("name").value = stem(file);
     $("time").value = `${Math.min(USUAL_SECONDS, service.limits.seconds)}s`;
     messages.show({ summary: "Reading the table…" });
   }

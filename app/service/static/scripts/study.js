@@ -2,7 +2,7 @@
 
 import { drawChart } from "./chart.js";
 import { call, json, post, save, service, studyPath } from "./client.js";
-import { $, action, cell, element, fill, isolated, listed, prose, write } from "./dom.js";
+import { $, action, cell, element, fill, isolated, listed, prose, showTrouble, write } from "./dom.js";
 import { count, describeSplit, score, seconds } from "./figures.js";
 import { clearFurther, showFurther } from "./further.js";
 import { clearPredicting, showPredicting } from "./predict.js";
@@ -33,7 +33,7 @@ export function openStudy(name) {
 export async function refreshStudy(name) {
   const own = view;
   const study = await json(studyPath(name));
-  const version = JSON.stringify([study.created, study.state, study.trials, study.picks]);
+  const version = JSON.stringify([study.created, study.state, study.reason, study.trials, study.picks]);
   const hasChanged = version !== own.version;
   if (hasChanged) own.trials = await json(`${studyPath(name)}/leaderboard`);
   if (own !== view) return;
@@ -43,31 +43,43 @@ export async function refreshStudy(name) {
   $("study").hidden = false; // The chart takes its size from the page.
   showHeading(study, isActive);
   showSetup(study);
+  showParent(study);
   showProgress(study, own.trials.filter(({ state }) => state === "complete"));
   fill($("picks"), Object.keys(service.options.picks).map((pick) => pickRow(study, pick)));
   showPredicting(study);
   showFurther(study, isActive);
-  if (hasChanged) hideReport();
-  if (hasChanged && study.recommended && !isActive) action(() => showReport(name, own))();
+  if (!hasChanged) return;
+  if (study.reason && own.wasActive) showTrouble(study.reason); // The chart, which shows it too, may be out of view.
+  own.wasActive = isActive;
+  hideReport();
+  if (study.recommended && !isActive) showReport(name, own).catch((error) => showTrouble(error.message));
 }
 
 function showHeading(study, isActive) {
   write($("study-name"), isolated(study.study));
-  write($("state"), study.state);
+  write($("state"), study.shrinking && study.state === "running" ? "shrinking" : study.state);
   $("state").className = `state ${study.state}`;
-  write($("reason"), ...prose(study.reason ?? ""));
   $("cancel").disabled = !(study.submitted && isActive);
 }
 
-function showSetup({ table, data, budget }) {
+function showSetup({ table, data, budget, parent }) {
   const limits = [budget.time && seconds(budget.time), budget.trials && `${count(budget.trials)} trials`];
   write($("setup-table"), isolated(table));
-  write($("setup-budget"), limits.filter(Boolean).join(" or ") || "the default");
+  write($("setup-budget"), limits.filter(Boolean).join(" or ") || (parent ? "retraining only" : "the default"));
   write($("setup-target"), ...(data ? [...listed(data.targets), ` (${data.task})`] : ["–"]));
   write($("setup-split"), ...prose(data ? describeSplit(data) : "–"));
   write($("setup-ignored"), ...(data?.ignored.length ? listed(data.ignored) : [data ? "none" : "–"]));
   const warnings = data?.warnings ?? [];
   write($("warnings"), ...warnings.map((text) => element("p", { className: "warning" }, ...prose(`Warning: ${text}`))));
+}
+
+function showParent({ parent, comparison, recommended }) {
+  $("lineage").hidden = !parent;
+  if (!parent) return;
+  const link = element("a", { href: `#${new URLSearchParams({ study: parent })}` }, isolated(parent));
+  const pair = comparison?.picks[recommended];
+  const scores = pair ? `: ${score(pair.old)} then, ${score(pair.new)} now, on ${count(comparison.rows)} rows` : "";
+  write($("setup-parent"), link, scores);
 }
 
 function showProgress(study, trials) {
@@ -78,6 +90,7 @@ function showProgress(study, trials) {
   write($("seconds"), seconds(study.seconds));
   $("progress").value = study.progress ?? Number(study.state === "finished");
   write($("waiting"), trials.length ? "" : (WAITING[study.state] ?? "No trial is complete."));
+  write($("reason"), ...prose(study.reason ?? ""));
   drawChart($("chart"), trials, study.seconds);
 }
 
@@ -87,10 +100,11 @@ function pickRow(study, name) {
   const isTop = name === study.recommended;
   const badge = element("span", { className: `state ${isTop ? "finished" : "unseen"}` }, "top score");
   const meaning = element("small", { className: "quiet" }, service.options.picks[name]);
+  const bytes = element("small", { className: "quiet" }, pick?.n_bytes ? `${count(pick.n_bytes)} bytes` : "");
   const buttons = service.options.formats.map((format) => downloadButton(study.study, name, format, !pick));
   return [
     cell("", element("b", {}, name), " ", badge, meaning),
-    cell("number", pick ? count(pick.n_parameters) : "–"),
+    cell("number", pick ? count(pick.n_parameters) : "–", bytes),
     cell("number", score(pick?.validation)),
     cell("number", score(pick?.test)),
     cell("downloads", ...buttons),
