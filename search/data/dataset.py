@@ -39,6 +39,7 @@ class Dataset:
         self.notes = list(dict.fromkeys(note for table in self.tables.values() for note in table.notes))
         self.omissions = list(dict.fromkeys(note for table in self.tables.values() for note in table.omissions))
         """The sentences on rows and columns that are left out unasked."""
+        self.warnings: list[str] = []
         self._explain(division, data)
 
         self.timeline = timeline(division, self.tables, data)
@@ -143,7 +144,7 @@ class Dataset:
         found = dict(zip(self.known, wild_rows([*self.known.values()]), strict=True))
         wild = {key: tuple(rows.tolist()) for key, rows in found.items() if len(rows)}
         usual = [part.without(wild.get(key, ())) for key, part in self.known.items()]
-        self.notes += [
+        self.warnings += [
             f"The test score will be ruled by {describe_wild(self.test.table, row, usual[0])}. "
             "If that is a slip, correct it."
             for row in wild_rows([*usual, self.test])[-1]

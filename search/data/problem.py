@@ -38,7 +38,7 @@ def settle_problem(settings: Settings, dataset: Dataset) -> Problem:
         sorted_by_target=_comes_in_runs(train.truth.targets),
         notes=(*dataset.notes, *count_repeats(dataset), *_absent_classes(dataset)),
         omissions=tuple(dataset.omissions),
-        warnings=tuple(find_leaks(table.schema, table.features.take(seen), table.targets[seen])),
+        warnings=(*dataset.warnings, *find_leaks(table.schema, table.features.take(seen), table.targets[seen])),
     )
 
 

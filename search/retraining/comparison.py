@@ -77,9 +77,10 @@ class _Comparison:
         unlearned = self._footprint.unlearned(table, self._parent.problem.division.group, self._dataset.has_copies)
         places = np.intersect1d(table.rows[unlearned], test.table.rows[test.rows])
         old_rows, new_rows = (Part(each, np.searchsorted(each.rows, places)) for each in (table, test.table))
+        if not len(test):
+            raise InputError("There are no test rows.")
         if not new_rows.truth.weights.any():
-            cause = f"{self._parent.name!r} learned from every test row" if len(test) else "there are no test rows"
-            raise InputError(f"{cause[0].upper()}{cause[1:]}.")
+            raise InputError("The parent learned from every one of the test rows.")
         return old_rows, new_rows
 
     def _as_parent_reads(self, key: str) -> Table:
@@ -87,9 +88,8 @@ class _Comparison:
         if self._dataset.tables[key].schema == schema:
             return self._dataset.tables[key]
         if key not in self._tables:
-            self._tables[key] = read_like(
-                getattr(data, key), schema, data, {"weight": data.weight} if data.weight else {}
-            )
+            extra = {"weight": data.weight} if data.weight else {}
+            self._tables[key] = read_like(getattr(data, key), schema, data, extra)
         return self._tables[key]
 
     def _score(self, model: Model, rows: Part, stop: Stop) -> float | None:

@@ -16,14 +16,15 @@ from bpsearch.storage.tables import Table
 
 Marks = NDArray[np.uint32]
 """Short hashes. The rare new row that shares one with an old row is only lost to the comparison."""
+_NO_GROUP = zlib.crc32(b"")
 
 
 @dataclass(frozen=True)
 class Footprint:
     known: Marks
     """Of the inputs of each training and validation row."""
-    tested: Marks
-    """Likewise, of the test rows."""
+    unused: Marks
+    """Likewise, of the test rows and of any that were left out."""
     groups: Marks
     """Of the names of the known rows' groups."""
     spreads: dict[str, Spread]
@@ -33,9 +34,10 @@ class Footprint:
         marks = {key: _row_marks(table) for key, table in dataset.tables.items()}
         known = [marks[key][part.rows] for key, part in dataset.known.items()]
         groups = [_group_marks(part.table, dataset.division.group)[part.rows] for part in dataset.known.values()]
-        tested = marks[dataset.key_of(dataset.test)][dataset.test.rows]
+        used = {key: part.rows for key, part in dataset.known.items()}
+        unused = [np.delete(own, used.get(key, [])) for key, own in marks.items()]
         spreads = spreads_of(dataset.seen, dataset.division.order)
-        return Footprint(np.concatenate(known), tested, np.unique(np.concatenate(groups)), spreads)
+        return Footprint(np.concatenate(known), np.concatenate(unused), np.unique(np.concatenate(groups)), spreads)
 
     @staticmethod
     def load(stored: StoredFootprint) -> "Footprint":
@@ -43,7 +45,7 @@ class Footprint:
         return Footprint(**safetensors.numpy.load(stored.marks), spreads=spreads)
 
     def stored(self) -> StoredFootprint:
-        marks = safetensors.numpy.save({"known": self.known, "tested": self.tested, "groups": self.groups})
+        marks = safetensors.numpy.save({"known": self.known, "unused": self.unused, "groups": self.groups})
         return StoredFootprint(marks, {name: spread.model_dump() for name, spread in self.spreads.items()})
 
     def unlearned(self, table: Table, group: str | None, has_copies: bool) -> NDArray[np.bool_]:
@@ -54,10 +56,7 @@ class Footprint:
 
     def added(self, table: Table) -> NDArray[np.bool_]:
         """The rows that were in no table of the study."""
-        return _beyond(_row_marks(table), np.concatenate([self.known, self.tested]))
-
-
-_NO_GROUP = zlib.crc32(b"")
+        return _beyond(_row_marks(table), np.concatenate([self.known, self.unused]))
 
 
 def _row_marks(table: Table) -> Marks:

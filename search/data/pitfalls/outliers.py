@@ -48,7 +48,7 @@ def _wild_places(values: Doubles) -> Indices:
     That mean is Hill's estimate of how heavy the tail is (Hill 1975).
     """
     distances = np.abs(values - np.median(values))
-    most = min(1 + len(values) // _ROWS_PER_WILD, _MAX_WILD)
+    most = min(2 + len(values) // _ROWS_PER_WILD, _MAX_WILD)
     farthest = np.argpartition(-distances, min(most + _TAIL, len(values) - 1))[: most + _TAIL + 1]
     farthest = farthest[np.argsort(-distances[farthest])]
     farthest = farthest[distances[farthest] > 0]

@@ -26,6 +26,12 @@ def test_a_mistyped_target_is_named_and_left_out(prepare, validation, value):
     assert row in used_rows(prepare(with_slip(row, value), validation=validation, keep_outliers=True))
 
 
+def test_one_slip_does_not_hide_another(prepare):
+    table = with_slip(5)
+    table["y"][9] = 7000.0
+    assert prepare(table, test=0).problem.division.wild_rows == {"train": (5, 9)}
+
+
 def test_one_in_a_validation_file_is_left_out_too(prepare):
     study = prepare(columns("regression"), validation=with_slip(5, n=40, seed=1))
     assert study.problem.division.wild_rows == {"validation": (5,)}
@@ -37,7 +43,7 @@ def test_one_among_the_test_rows_is_named_but_still_counts(prepare):
     row = int(clean.dataset.test.rows[0])
     study = prepare(with_slip(row))
     assert (study.dataset.test.rows[0], used_rows(study)) == (row, used_rows(clean))
-    assert any(f"test score will be ruled by train.csv, line {row + 2}," in note for note in study.problem.notes)
+    assert any(f"test score will be ruled by train.csv, line {row + 2}," in note for note in study.problem.warnings)
 
 
 def test_a_row_that_is_as_far_out_in_an_input_is_true(prepare):
