@@ -79,6 +79,9 @@ def _neighbours(values: NDArray[Any], targets: NDArray[Any], ordered: bool) -> t
     paired = values[1:] == values[:-1]
     if ordered and paired.mean() < 0.5:
         paired[:] = True
+    elif ordered:  # Such as a refund, which is 0 for most rows and differs in each of the rest.
+        is_lone = ~np.append(paired, False) & ~np.insert(paired, 0, False)
+        paired |= is_lone[1:] & is_lone[:-1]
     paired |= np.isnan(values[1:]) & np.isnan(values[:-1])
     return targets[1:][paired], targets[:-1][paired]
 

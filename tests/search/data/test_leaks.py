@@ -20,6 +20,7 @@ def leaks(column, target):
         (np.exp(AMOUNT), AMOUNT),
         (AMOUNT, RARE),
         (np.where(RARE, "left", "stayed"), RARE),
+        (np.where(RARE, np.exp(NOISE), 0), RARE),
         (np.where(RARE & (NOISE > 0), "closed", "open"), RARE),
         (np.where(RARE & (NOISE > 0), np.nan, NOISE), RARE),
     ],
@@ -36,6 +37,7 @@ def test_a_leak_is_named_with_its_cure(column, target):
         (AMOUNT + 0.3 * NOISE, RARE),
         (np.where(AMOUNT < 0, "low", "high"), RARE),
         (NOISE.round(), AMOUNT > 3),
+        (np.where(AMOUNT + 0.5 * NOISE > 1.5, np.exp(NOISE), 0), RARE),
     ],
 )
 def test_a_good_predictor_is_no_leak(column, target):
