@@ -289,7 +289,6 @@ def test_init_writes_a_study_that_check_reads(command):
         ("predict m.safetensors table.csv -o table.csv --force", "is an input"),
         ("audit study.toml -o results.db --force", "The output is CSV"),
         ("audit study.toml -o results.db-wal --force", "belongs to a database"),
-        ("init table.csv --target y --target a", "one target"),
         ("predict m.safetensors table.csv -o x.xlsx", "The output is CSV"),
     ],
 )

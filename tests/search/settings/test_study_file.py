@@ -19,6 +19,7 @@ EXAMPLES = {
     "penguins": (333, "f1"),
     "pumps": (4000, "poisson_deviance"),
     "spirals": (800, "accuracy"),
+    "surrogate": (600, "rmse"),
     "textbook": (150, "accuracy"),
 }
 
