@@ -183,3 +183,18 @@ def test_a_model_and_its_report_name_the_derived_inputs(tmp_path):
     assert ["a / b", "derived"] in rows
     assert ["mean by colour & town", "derived"] in rows
     assert "<li>mean by colour &amp; town</li>" in render(study)
+
+
+@pytest.mark.parametrize("as_labels", [False, True])
+def test_several_targets_each_get_their_inputs(tmp_path, as_labels):
+    columns = crossed() | numbers(2)
+    columns["z"] = np.sin(3 * np.log(columns["x0"] / columns["x1"]))
+    if as_labels:
+        columns |= {name: columns[name] > 0 for name in ("y", "z")}
+    settings = {
+        "data": {"train": columns, "target": ["y", "z"]},
+        "search": {"trials": 1, "workers": 1, "networks": 2},
+        "space": {"shapes": [[8]], "epochs": 2, "derived": "both"},
+    }
+    model = bpsearch.run(settings | {"database": tmp_path / "results.db"}).model()
+    assert {"x0 / x1", "mean by shop & floor"} <= set(model.encoders[0].derived_names(model.schema))
