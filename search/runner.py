@@ -58,8 +58,8 @@ def run_study(settings: Settings, observer: Observer, *, restart: bool = False, 
         stack.enter_context(threadpool_limits(1))  # Choosing the ensemble calls BLAS, whose threads would crowd ours.
         with on_first_compile(partial(observer.note, _COMPILING)):
             # The first trial shows up an impossible space, before anything is written.
-            Sampler(settings, study.space, jobs.training_sets, dataset.validation.n_networks).ask(0)
-            load_kernels()
+            Sampler(settings, study.space, jobs.training_sets, dataset.validation).ask(0)
+            load_kernels(study.space.admits_second_order)
         executor = stack.enter_context(closing(_executor(jobs, study.workers, scheduler, observer)))
         database = stack.enter_context(Database(settings.database, create=True))
         stack.enter_context(study_lock(database, settings.name))
@@ -129,7 +129,7 @@ class _Run:
         refitter = Refitter(dataset, head, settings.search.refit, settings.search.max_parameters, study.workers)
         tutor = Tutor(dataset, head, settings.teaches, settings.seed, study.workers)
         self._finisher = Finisher(dataset, picker, refitter, tutor, self._budget)
-        self._sampler = Sampler(settings, study.space, jobs.training_sets, dataset.validation.n_networks)
+        self._sampler = Sampler(settings, study.space, jobs.training_sets, dataset.validation)
         for trial in self.ledger.trials:
             self._sampler.tell(trial)
 

@@ -31,7 +31,7 @@ def study(n_rows=240, space=(), data=(), seed=0, **search):
 
 def sampler(**options):
     prepared, jobs = study(**options)
-    return Sampler(prepared.settings, prepared.space, jobs.training_sets, prepared.dataset.validation.n_networks)
+    return Sampler(prepared.settings, prepared.space, jobs.training_sets, prepared.dataset.validation)
 
 
 def tell(sampler, plan, loss, kept=0.1):

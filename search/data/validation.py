@@ -57,6 +57,11 @@ class Validation:
         truths = (fold.validation.truth for fold in self.folds)
         return zip(np.split(outputs, ends[:-1]), truths, strict=True)
 
+    def baseline_loss(self, head: Head) -> float:
+        """Of the best answer that ignores the inputs. It gives other losses a scale."""
+        _, answer, _ = head.baseline(self.folds[0].training.truth)
+        return head.loss(np.broadcast_to(answer, (len(self.truth.weights), len(answer))), self.truth)
+
     def score(self, head: Head, outputs: Floats) -> float:
         """The mean over the folds."""
         return fmean(head.score(*fold) for fold in self.by_fold(outputs))

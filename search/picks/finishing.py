@@ -49,6 +49,8 @@ class Finisher:
 
     def _teaching_seconds(self, picks: Sequence[Pick], trials: Sequence[Trial]) -> float:
         best, ensemble, *_ = picks
+        if trials[min(best.sources)[0]].params.is_second_order:
+            return 0.0  # First-order lessons would undo its precision.
         return self._tutor.work(best, ensemble, self._budget.work_for(TEACHING_SHARE, trials)) / self._budget.speed
 
     def _scoring_seconds(self, picks: Sequence[Pick]) -> float:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -25,6 +25,9 @@ from bpsearch.search.picks.vetting import Panel, Probe
 
 MOST_NETWORKS = 24
 """That an ensemble's shares are dealt out to. More would only slow its predictions."""
+FEWEST_NETWORKS = 6
+QUIET = 0.5
+"""The share of the baseline's loss below which an ensemble gains from a refit."""
 
 Shares = dict[NetworkKey, float]
 
@@ -38,13 +41,6 @@ class Refitter:
     max_parameters: int | None
     workers: int
 
-    @property
-    def _is_needed(self) -> bool:
-        """By default, where the latest rows would go unused, or where every fold's network has missed many rows."""
-        if self.stated is not None:
-            return self.stated
-        return self.dataset.holds_back_latest_rows or self.dataset.validation.covers_all_rows
-
     def works(self, picks: Sequence[Pick], trials: Sequence[Trial], allowed: float) -> list[float]:
         """The counted work of each network that would be trained."""
         return self._works(self._plan(picks, trials, allowed), trials)
@@ -54,7 +50,7 @@ class Refitter:
     ) -> list[Pick]:
         """Validated networks stay in place of any that diverges, outgrows `max_parameters` or fails its vetting."""
         plan = self._plan(picks, trials, allowed)
-        if not plan:
+        if not any(plan):
             return list(picks)
         trained = self._train({key for shares in plan for key in shares}, trials, stop)
         probe = Probe(self.dataset.validation)
@@ -78,17 +74,31 @@ class Refitter:
         return [refitted(pick, shares) for pick, shares in zip(picks, plan, strict=True)]
 
     def _plan(self, picks: Sequence[Pick], trials: Sequence[Trial], allowed: float) -> list[Shares]:
-        """For each pick, the most networks that the allowed work pays for, and at least one from each of its teams."""
-        plan = [self._dealt(pick.sources, MOST_NETWORKS) for pick in picks]
-        if not self._is_needed:
-            # Thin folds leave few rows to gain, which is worth having only if it costs no networks.
-            is_a_gain = self.stated is None and self.dataset.validation.dealt
-            return plan if is_a_gain and sum(self._works(plan, trials)) <= allowed else []
+        """For each pick, the most networks that the allowed work pays for. None for a pick that is better left."""
         for count in range(MOST_NETWORKS, 0, -2):
-            plan = [self._dealt(pick.sources, count) for pick in picks]
+            dealt = [self._dealt(pick.sources, count) for pick in picks]
+            plan = [shares if self._gains(pick, shares) else {} for pick, shares in zip(picks, dealt, strict=True)]
             if sum(self._works(plan, trials)) <= allowed:
-                break
-        return plan
+                return plan
+        is_optional = self.stated is None and self.dataset.validation.dealt
+        return [{} for _ in picks] if is_optional else plan
+
+    def _gains(self, pick: Pick, shares: Shares) -> bool:
+        """Whether these new networks, on all rows, promise more than the pick's validated ones."""
+        validation = self.dataset.validation
+        if self.stated is not None or validation.team_size == 1:
+            return self.dataset.holds_back_latest_rows if self.stated is None else self.stated
+        if len(pick.sources) == 1 or not validation.covers_all_rows:
+            return len(shares) == len(pick.sources)
+        # Between them, the folds' networks have seen every row. That serves as well, unless each row teaches much.
+        return len(shares) >= min(FEWEST_NETWORKS, len(pick.sources)) and self._is_quiet(pick)
+
+    def _is_quiet(self, pick: Pick) -> bool:
+        return self.head.loss(pick.outputs, self.dataset.validation.truth) < QUIET * self._baseline_loss
+
+    @cached_property
+    def _baseline_loss(self) -> float:
+        return self.dataset.validation.baseline_loss(self.head)
 
     def _dealt(self, sources: Mapping[NetworkKey, float], count: int) -> Shares:
         """Each team gives a number of its seeds that goes with its share."""

@@ -102,11 +102,14 @@ def _curve(trained: Trained) -> list[tuple[int, float, float]]:
     return [(epoch, trained.losses.item(epoch - 1, 0), trained.losses.item(epoch - 1, 1)) for epoch in epochs]
 
 
-def load_kernels() -> None:
+def load_kernels(second_order: bool = False) -> None:
     """Trains a trivial network, so that compiling is not charged to the first trial or to the time budget."""
     one, params = np.ones((1, 1), np.float32), Hyperparameters(epochs=1, loss="squared")
     rows = Rows(one, np.empty((1, 0), np.int32), one, one[0])
     architecture = Architecture(n_numbers=1, n_outputs=1, loss="squared", classifies=False)
     network = Network(architecture, zeros(architecture.layout.size, np.float32), np.empty((0, 2), np.float32))
-    train(network, params, rows, rows, np.random.default_rng(0)).network.outputs(rows)
+    rng = np.random.default_rng(0)
+    train(network, params, rows, rows, rng).network.outputs(rows)
+    if second_order:
+        train(network, params.model_copy(update={"optimiser": "levenberg_marquardt"}), rows, rows, rng)
     load_derived_kernels()

@@ -12,6 +12,7 @@ SCREENING_SCALE = 2.7e9
 SCREENING_ENDS, PROMOTION_ENDS = 0.25, 0.5
 """As shares of the search's time."""
 PROMOTION_SHARE = 0.15
+_LEAP = 4
 _LEAST_SHARE = 0.3  # Of a screening trial's work. A trial with less would teach nothing.
 
 
@@ -20,6 +21,8 @@ class Allowances(NamedTuple):
     """For a configuration that is new."""
     rematch: float
     """For a leader that was still improving when it ended. 0 holds the leaders back."""
+    most: float
+    """For a kind of trial that has left all others far behind."""
 
 
 def by_count(number: int, n_rows: int, work_seen: float) -> Allowances:
@@ -29,7 +32,7 @@ def by_count(number: int, n_rows: int, work_seen: float) -> Allowances:
     """
     first = min(max(FIRST_PER_ROW * n_rows, FIRST_LEAST), FIRST_MOST)
     allowance = max(first, work_seen)
-    return Allowances(fresh=allowance, rematch=allowance if number % 2 else 0.0)
+    return Allowances(fresh=allowance, rematch=allowance if number % 2 else 0.0, most=_LEAP * allowance)
 
 
 def by_clock(outlook: Outlook, leader_work: float) -> Allowances | None:
@@ -38,8 +41,9 @@ def by_clock(outlook: Outlook, leader_work: float) -> Allowances | None:
     if outlook.left < _LEAST_SHARE * screening:
         return None
     if outlook.spent < SCREENING_ENDS:
-        return Allowances(fresh=screening, rematch=0.0)
+        return Allowances(fresh=screening, rematch=0.0, most=outlook.left)
     if outlook.spent < PROMOTION_ENDS:
-        return Allowances(fresh=screening, rematch=PROMOTION_SHARE * outlook.whole)
+        return Allowances(fresh=screening, rematch=PROMOTION_SHARE * outlook.whole, most=outlook.left)
     # A newcomer can join the leaders only if it is trained as long as they were.
-    return Allowances(fresh=min(max(screening, leader_work), outlook.left), rematch=outlook.left)
+    fresh = min(max(screening, leader_work), outlook.left)
+    return Allowances(fresh, rematch=outlook.left, most=outlook.left)

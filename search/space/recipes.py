@@ -7,6 +7,8 @@ from bpsearch.model.heads import Head
 from bpsearch.search.settings.dimensions import Choices, Dimension, Range
 from bpsearch.search.space import portfolio
 
+BASELINE_STARTS = 2
+"""The first starts are there to be compared with, and are not expected to win."""
 DERIVED = ("none", "pairs", "crosses", "both")
 INHERITED = ("loss", "derived")
 """Settings that suit a table or do not, whatever the network. A start that leaves one open takes the leader's."""

@@ -17,13 +17,15 @@ overfit, so that more networks would gain more than longer ones."""
 
 
 def family(params: Hyperparameters) -> frozenset[object]:
-    """All that a rematch keeps."""
-    return frozenset((dict(params) | {"units": len(params.units), "epochs": None}).items())
+    """All that a rematch keeps. A second-order network cannot be widened freely, so it keeps its shape too."""
+    shape = params.units if params.is_second_order else len(params.units)
+    return frozenset((dict(params) | {"units": shape, "epochs": None}).items())
 
 
 def was_improving(trial: Trial) -> bool:
     kept = fmean(network.kept_epoch for network in trial.networks)
-    return bool(trial.params.units) and kept >= STILL_IMPROVING * trial.params.epochs
+    can_grow = bool(trial.params.units) and not trial.params.is_second_order
+    return can_grow and kept >= STILL_IMPROVING * trial.params.epochs
 
 
 def grown(params: Hyperparameters, growth: float) -> Hyperparameters:

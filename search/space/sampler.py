@@ -16,10 +16,13 @@ from bpsearch.model.errors import InputError
 from bpsearch.model.network.hyperparameters import Hyperparameters
 from bpsearch.model.study.trial import Trial
 from bpsearch.search.budget import Outlook
+from bpsearch.search.data.validation import Validation
 from bpsearch.search.settings.keys import Settings
 from bpsearch.search.space import pacing, rematches
 from bpsearch.search.space.pacing import Allowances
+from bpsearch.search.space.precise import precise_trials
 from bpsearch.search.space.pruning import Judge
+from bpsearch.search.space.recipes import BASELINE_STARTS, INHERITED
 from bpsearch.search.space.sizing import Folds, Sizer
 from bpsearch.search.space.space import Proposal, Space
 
@@ -30,6 +33,7 @@ _RANDOM_STARTS = 10
 _RETRIES, _MAX_SCAN = 20, 10_000
 _ANY_WORK = 1e30
 _SLIM_FROM, _SLIM_EVERY = 12, 4
+_VARY_EVERY, _VARIED_SHARE = 2, 0.3
 
 
 @dataclass(frozen=True)
@@ -48,15 +52,17 @@ class PlannedTrial:
 
 
 class _Candidate(NamedTuple):
+    params: Hyperparameters | None
+    """None if it cannot be made small enough."""
     proposal: Proposal
-    allowance: float
     is_proven: bool = False
     """Whether it has led before, and so is not pruned."""
 
 
 class Sampler:
-    def __init__(self, settings: Settings, space: Space, folds: Folds, n_networks: int) -> None:
-        self._settings, self._space, self._folds, self.n_networks = settings, space, folds, n_networks
+    def __init__(self, settings: Settings, space: Space, folds: Folds, validation: Validation) -> None:
+        self._settings, self._space, self._folds = settings, space, folds
+        self.n_networks, self._baseline_loss = validation.n_networks, validation.baseline_loss(space.head)
         self._sizer = Sizer(settings, space, folds)
         self._carried, self._grid = deque(space.carried), space.grid()
         self._tried: set[frozenset[object]] = set()
@@ -83,16 +89,9 @@ class Sampler:
         if not (allowances := self._allowances(number, outlook)):
             return None
         seed, sampler_seed = np.random.default_rng([self._settings.seed, number]).integers(SEED_LIMIT, size=2).tolist()
-        while self._carried:
-            params = self._sizer.fit(self._carried.popleft(), _ANY_WORK)
+        for params, proposal, is_proven in self._candidates(number, sampler_seed, allowances):
             if params and self._essence(params) not in self._tried:
-                candidate = _Candidate(self._space.nearest_to(params), _ANY_WORK, is_proven=True)
-                return self._plan(number, seed, candidate, params)
-        fresh = (_Candidate(proposal, allowances.fresh) for proposal in self._fresh(number, sampler_seed))
-        for candidate in itertools.chain(self._rematches(allowances.rematch), fresh):
-            params = self._sizer.fit(self._space.params(candidate.proposal), candidate.allowance)
-            if params and self._essence(params) not in self._tried:
-                return self._plan(number, seed, candidate, params)
+                return self._plan(number, seed, params, proposal, is_proven)
         if not self._tried:
             raise InputError(
                 f"No network in [space] has at most {self._sizer.max_parameters:,} parameters. Allow fewer layers or "
@@ -109,10 +108,12 @@ class Sampler:
         # However short the time, a study goes on until it has a model.
         return pacing.by_clock(outlook._replace(spent=0.0, left=np.inf), 0.0)
 
-    def _plan(self, number: int, seed: int, candidate: _Candidate, params: Hyperparameters) -> PlannedTrial:
-        proposal, size = candidate.proposal, self._sizer.n_parameters(params)[0]
+    def _plan(
+        self, number: int, seed: int, params: Hyperparameters, proposal: Proposal, is_proven: bool
+    ) -> PlannedTrial:
+        size = self._sizer.n_parameters(params)[0]
         judge = Judge(self._best, size)
-        prunes = self._settings.prunes and self.n_networks > 1 and judge.can_decide and not candidate.is_proven
+        prunes = self._settings.prunes and self.n_networks > 1 and judge.can_decide and not is_proven
         seeds = tuple((seed + 1_000_003 * position) % SEED_LIMIT for position in range(self.n_networks))
         self._remember(proposal, params)
         return PlannedTrial(
@@ -135,9 +136,30 @@ class Sampler:
             insort(self._best, trial, key=lambda other: other.loss)
             del self._best[_BEST:]
 
-    def _rematches(self, allowance: float) -> Iterator[_Candidate]:
-        if self._settings.search.sampler != "tpe":
+    def _candidates(self, number: int, seed: int, allowances: Allowances) -> Iterator[_Candidate]:
+        """In order of preference. Later ones stand in where an earlier one is too large or was tried before."""
+        while self._carried:
+            carried = self._carried.popleft()
+            yield _Candidate(self._sizer.fit(carried, _ANY_WORK), self._space.nearest_to(carried), is_proven=True)
+        if self._settings.search.sampler == "tpe":
+            yield from self._precise(allowances.most)
+            yield from self._rematches(allowances.rematch)
+        yield from (self._sized(proposal, allowances.fresh) for proposal in self._fresh(number, seed))
+
+    def _sized(self, proposal: Proposal, allowance: float, is_proven: bool = False) -> _Candidate:
+        return _Candidate(self._sizer.fit(self._space.params(proposal), allowance), proposal, is_proven)
+
+    def _precise(self, allowance: float) -> Iterator[_Candidate]:
+        if not self._space.admits_second_order:
             return
+        for params in precise_trials(self._best, self._baseline_loss, self._folds, allowance):
+            is_longer = self._sizer.work(params) > rematches.LEAST_GROWTH * self._most_work.get(
+                rematches.family(params), 0
+            )
+            if is_longer and self._space.contains(params) and self._sizer.is_small_enough(params):
+                yield _Candidate(params, self._space.nearest_to(params), is_proven=True)
+
+    def _rematches(self, allowance: float) -> Iterator[_Candidate]:
         for trial in filter(rematches.was_improving, self._best[: rematches.CONTENDERS]):
             work = self._sizer.work(trial.params)
             if work < self._most_work[rematches.family(trial.params)]:
@@ -145,10 +167,9 @@ class Sampler:
             growth = min(allowance / work, rematches.MOST_GROWTH)
             if growth >= rematches.LEAST_GROWTH:
                 proposal = self._space.nearest_to(rematches.grown(trial.params, growth))
-                yield _Candidate(proposal, growth * work, is_proven=True)
+                yield self._sized(proposal, growth * work, is_proven=True)
 
     def _fresh(self, number: int, seed: int) -> Iterator[Proposal]:
-        """In order of preference. Later ones stand in where an earlier one is too large or was tried before."""
         sampler = self._settings.search.sampler
         if sampler == "tpe":
             if number >= _SLIM_FROM and number % _SLIM_EVERY == 0:
@@ -156,13 +177,27 @@ class Sampler:
                 yield from (proposal for proposal in slimmed if frozenset(proposal.items()) not in self._proposed)
             leader = next((trial.params for trial in self._best if trial.params.units), None)
             yield from self._space.first_proposals(leader, self._proposed)
+            if leader and self._space.starts and number % _VARY_EVERY == 1:
+                yield self._varied(leader, seed)
             yield self._modelled(seed)
         if sampler == "grid":
             yield from itertools.islice(self._grid, None)  # Unlike the grid itself, a slice is not closed with us.
         else:
-            study = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed))
+            study = self._random(seed)
             yield from (study.ask(self._space.distributions).params for _ in range(_RETRIES))
             yield from itertools.islice(self._space.everything(), _MAX_SCAN)
+
+    def _varied(self, leader: Hyperparameters, seed: int) -> Proposal:
+        """A start with some settings drawn afresh. TPE's trials grow alike, and an ensemble needs variety."""
+        rng = np.random.default_rng(seed)
+        starts = list(self._space.first_proposals(leader, tried=set()))[BASELINE_STARTS:]
+        drawn = self._random(seed).ask(self._space.distributions).params
+        changed = [name for name in drawn if name not in INHERITED and rng.random() < _VARIED_SHARE]
+        return starts[rng.integers(len(starts))] | {name: drawn[name] for name in changed if "units" not in name}
+
+    @staticmethod
+    def _random(seed: int) -> optuna.Study:
+        return optuna.create_study(sampler=optuna.samplers.RandomSampler(seed))
 
     def _modelled(self, seed: int) -> Proposal:
         sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=1 if self._space.starts else _RANDOM_STARTS)

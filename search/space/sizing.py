@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from bpsearch.model.network.hyperparameters import Hyperparameters
+from bpsearch.model.network.hyperparameters import MAX_SECOND_ORDER_PARAMETERS, Hyperparameters
 from bpsearch.model.network.training_set import TrainingSet
 from bpsearch.search.settings.dimensions import Range
 from bpsearch.search.settings.keys import Settings
@@ -53,12 +53,12 @@ class Sizer:
 
     def fit(self, params: Hyperparameters, allowance: float) -> Hyperparameters | None:
         """Stays within the space. None if the network cannot be made small enough."""
-        while not self._is_small_enough(params):
+        while not self.is_small_enough(params):
             if not (smaller := next((other for other in self._smaller(params) if other != params), None)):
                 return None
             params = smaller
         needed = self._cut(params.epochs, self._needed_epochs(params, allowance))
-        while self._limits_cost and needed * self.epoch_work(params) > allowance:
+        while self._limits_cost and not params.is_second_order and needed * self.epoch_work(params) > allowance:
             if (narrower := self._narrowed(params, NARROWEST)) == params:
                 break
             params = narrower
@@ -71,8 +71,9 @@ class Sizer:
         steps /= math.sqrt(max(n_inputs / MANY_INPUTS, 1))
         return float(max(MIN_EPOCHS, steps / math.ceil(self._n_rows / params.batch_size)))
 
-    def _is_small_enough(self, params: Hyperparameters) -> bool:
-        return max(self.n_parameters(params)) <= self.max_parameters
+    def is_small_enough(self, params: Hyperparameters) -> bool:
+        limit = MAX_SECOND_ORDER_PARAMETERS if params.is_second_order else MAX_PARAMETERS
+        return max(self.n_parameters(params)) <= min(self.max_parameters, limit)
 
     def _cut(self, epochs: int, most: float) -> int:
         return min(epochs, self._epochs.nearest(int(most))) if isinstance(self._epochs, Range) else epochs

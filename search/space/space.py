@@ -23,11 +23,12 @@ class Space:
     def __init__(self, settings: Settings, head: Head, n_rows: int, standard: Mapping[str, Any] = {}) -> None:
         """`standard` takes the place of the recipe's values for these settings."""
         recipe = recipes.modern(n_rows, head) if settings.recipe == "modern" else recipes.TEXTBOOK
-        self.n_rows = n_rows
+        self.head, self.n_rows = head, n_rows
         self.stated: dict[str, Dimension] = {name: dimension for name, dimension in settings.space if dimension}
         self._standard = Hyperparameters(loss=head.default_loss).model_dump() | recipe.standard | dict(standard)
         self.starts = recipe.starts if settings.search.sampler == "tpe" else []
         """The configurations to try first, as departures from the recipe's standard."""
+        self.admits_second_order = bool(self.starts) and head.task == "regression" and head.default_loss == "squared"
         self.carried: list[Hyperparameters] = []
         """Configurations from another study, which come before those and are trained as they are."""
 

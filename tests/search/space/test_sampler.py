@@ -87,3 +87,15 @@ def test_a_top_trial_is_tried_at_half_its_width():
     plans = pretend.search(pretend.sampler(trials=99, window=1), 17, lambda params: 1 if params.units == () else 0.5)
     smallest = min((plan for plan in plans[:12] if plan.params.units), key=lambda plan: plan.n_parameters)
     assert plans[12].params.units == tuple(width // 2 for width in smallest.params.units)
+
+
+@pytest.mark.parametrize(("first_order", "second_order", "expected"), [(50.0, 0, 0), (0.1, 0.2, 1), (0.1, 1e-6, 3)])
+def test_second_order_trials_follow_only_a_small_error_and_go_on_only_if_they_win(first_order, second_order, expected):
+    sampler = pretend.sampler(trials=99, window=1)
+    plans = pretend.search(sampler, 8, lambda params: second_order if params.is_second_order else first_order)
+    assert min(sum(plan.params.is_second_order for plan in plans), 3) == expected
+
+
+def test_a_stated_space_keeps_second_order_trials_out():
+    plans = pretend.search(pretend.sampler(space={"activation": "relu"}, trials=99, window=1), 6, lambda params: 1e-6)
+    assert not any(plan.params.is_second_order for plan in plans)
