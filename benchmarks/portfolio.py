@@ -35,7 +35,8 @@ VALUES = {
     "hidden_layers": [1, 2, 3, 4],
     "units": [64, 96, 128, 192, 256, 384],
     "activation": ["silu", "relu"],
-    "bins": [0, 4, 8, 16, 32, 64],
+    "embedding": ["piecewise", "periodic", "none"],
+    "bins": [4, 8, 16, 32, 64],
     "dropout": [0, 0.03, 0.1, 0.2, 0.35],
     "level_dropout": [0, 0.1, 0.3],
     "label_smoothing": [0, 0.01, 0.03, 0.1],
@@ -46,11 +47,6 @@ VALUES = {
 }
 MORE_TABLES = {"abalone": "rmse", "bike_sharing": "rmse", "spambase": "roc_auc", "satellite": "log_loss"}
 SHORTLIST = 10
-
-
-def row_of(configuration):
-    bins = 0 if configuration.get("embedding") == "none" else configuration["bins"]
-    return tuple((configuration | {"bins": bins})[name] for name in VALUES)
 
 
 def variants(rows, count, rng):
@@ -83,7 +79,6 @@ class Trainer:
     def outputs(self, row, derived):
         """Of the first team, on the validation rows and on the test rows, and the seconds that it took."""
         start = dict(zip(VALUES, row, strict=True)) | {"derived": derived}
-        start |= {} if start["bins"] else {"embedding": "none"}
         params = self.sizer.fit(self.space.params(self.space.proposal_for(start)), self.allowance)
         seed, test = random.Random(str(row)).randrange(10**9), self.dataset.test.features
         team = [self.jobs.run(Job(params, k, seed + k), Stop()) for k in range(self.dataset.validation.team_size)]
@@ -152,7 +147,7 @@ def main():
     options = parser.parse_args()
     options.library.mkdir(parents=True, exist_ok=True)
     index = options.library / "candidates.json"
-    rows = [row_of(configuration) for configuration in portfolio.configurations()]
+    rows = [tuple(each[name] for name in VALUES) for each in portfolio.configurations()]
     known = list(map(tuple, json.loads(index.read_text()))) if index.exists() else []
     candidates = list(dict.fromkeys([*rows, *known, *variants(rows, options.variants, random.Random(len(known)))]))
     index.write_text(json.dumps(candidates))

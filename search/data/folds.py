@@ -35,8 +35,10 @@ RARER_CLASS_ROWS = 20
 def choose_validation(settings: Settings, seen: Part, splitter: Splitter, table: Table | None) -> Validation:
     """`seen` is the training file without its test rows, and `table` is the validation file, if there is one."""
     custom = _custom(settings, seen, splitter)
-    networks = settings.search.networks or min(custom.networks, settings.data.folds or custom.networks)
     wanted = settings.data.validation if table is None else table
+    if wanted == FOLDS and not settings.data.folds:
+        custom = CUSTOMS[0]  # Every row is to be validated on, and two networks would each miss half of them.
+    networks = settings.search.networks or min(custom.networks, settings.data.folds or custom.networks)
     if wanted == FOLDS or (wanted is None and settings.data.folds):
         return _folds(seen, splitter, networks, settings.data.folds or networks)
     if settings.data.folds:

@@ -28,6 +28,7 @@ def test_a_rare_class_keeps_every_row_for_validation():
 
 def test_stated_networks_and_folds_are_kept():
     assert validation(9000, data={"validation": "folds"}, networks=4).covers_all_rows
+    assert validation(28_000, data={"validation": "folds"}).team_size == 5
     chosen = validation(1000, data={"folds": 10}, networks=2)
     assert [len(fold.validation) for fold in chosen.folds] == [100, 100]
     assert validation(28_000, sampler="grid").n_networks == 5

@@ -42,13 +42,13 @@ def scrambled(rows):
 @pytest.mark.parametrize("wreck", [dead, scrambled])
 def test_a_wrecked_refit_gives_way_to_the_validated_networks(tmp_path, monkeypatch, wreck):
     table, train = samples.columns("regression", 400), refitting.train
-    sound = run(tmp_path, table, teach=False).picks()
+    sound = run(tmp_path, table, refit=True, teach=False).picks()
 
     def wrecked(network, params, rows, *others, **options):
         return train(network, params, wreck(rows), *others, **options)
 
     monkeypatch.setattr(refitting, "train", wrecked)
-    picks = run(tmp_path, table, teach=False).picks()
+    picks = run(tmp_path, table, refit=True, teach=False).picks()
     assert [pick["refit"] for pick in sound.values()] == [True] * 3
     assert [pick["refit"] for pick in picks.values()] == [False] * 3
     assert picks["best"]["test"] < 1.3 * sound["best"]["test"]

@@ -52,14 +52,14 @@ def test_a_small_network_is_not_judged_by_far_larger_ones():
 
 def test_allowances_grow_with_the_work_that_has_been_done():
     space = {"shapes": [[256, 256]], "epochs": {"min": 1, "max": 1_000_000}}
-    plans = pretend.search(pretend.sampler(space=space, sampler="random", trials=99, seed=1), 40, lambda params: 1.0)
+    plans = pretend.search(pretend.sampler(space=space, sampler="random", trials=99, seed=1), 40, lambda params: 50.0)
     assert max(map(work, plans[:4])) < 4e10
     assert max(map(work, plans[-10:])) > 5 * max(map(work, plans[:4]))
 
 
 def test_a_leader_that_is_still_improving_gets_ever_more_work():
     sampler = pretend.sampler(n_rows=3000, trials=99)
-    plans = pretend.search(sampler, 24, lambda params: 1 / (1 + params.epochs * sum(params.units)), kept=1.0)
+    plans = pretend.search(sampler, 24, lambda params: 50 + 1 / (1 + params.epochs * sum(params.units)), kept=1.0)
     champion = max(plans, key=lambda plan: plan.params.epochs * sum(plan.params.units))
     line = [plan for plan in plans if family(plan.params) == family(champion.params)]
     assert len(line) >= 3
@@ -68,14 +68,14 @@ def test_a_leader_that_is_still_improving_gets_ever_more_work():
 
 
 def test_a_leader_that_stopped_early_gets_no_rematch():
-    plans = pretend.search(pretend.sampler(n_rows=3000, trials=99), 12, lambda params: 1.0, kept=0.2)
+    plans = pretend.search(pretend.sampler(n_rows=3000, trials=99), 12, lambda params: 50.0, kept=0.2)
     assert len({family(plan.params) for plan in plans}) == len(plans)
 
 
 def test_by_the_clock_trials_are_screened_and_then_the_leader_gets_what_is_left():
     sampler, whole, spent, plans = pretend.sampler(n_rows=20_000, time=30), 1.5e12, 0.0, []
     while plan := sampler.ask(len(plans), Outlook(spent / whole, whole, whole - spent)):
-        pretend.tell(sampler, plan, 1 / work(plan), kept=1.0)
+        pretend.tell(sampler, plan, 50 + 1e9 / work(plan), kept=1.0)
         plans.append(plan)
         spent += work(plan)
     assert 0.9 * whole < spent <= whole
@@ -84,7 +84,7 @@ def test_by_the_clock_trials_are_screened_and_then_the_leader_gets_what_is_left(
 
 
 def test_a_top_trial_is_tried_at_half_its_width():
-    plans = pretend.search(pretend.sampler(trials=99, window=1), 17, lambda params: 1 if params.units == () else 0.5)
+    plans = pretend.search(pretend.sampler(trials=99, window=1), 17, lambda params: 60 if params.units == () else 50)
     smallest = min((plan for plan in plans[:12] if plan.params.units), key=lambda plan: plan.n_parameters)
     assert plans[12].params.units == tuple(width // 2 for width in smallest.params.units)
 
