@@ -62,7 +62,7 @@ class FieldReader:
             texts = last.column(at)
             if isinstance(texts, Texts) and TOTAL.fullmatch(texts[-1:].tolist()[0].strip()):
                 seen = Texts.join([as_texts(chunk.column(at)) for chunk in chunks])
-                return bool(seen.counts()[seen.codes[-1]] == 1)
+                return bool(seen.counts[seen.codes[-1]] == 1)
         return False
 
 

@@ -12,7 +12,7 @@ from bpsearch.model.inputs.schema import TIME_OF_DAY, Column
 from bpsearch.model.phrases import listing
 from bpsearch.storage.tables.cells import dates, numbers
 from bpsearch.storage.tables.cells.fields import FLAGGED, Content, Field, largest, setting
-from bpsearch.storage.tables.cells.spelling import fold, plainest
+from bpsearch.storage.tables.cells.spelling import fold, plainest, spell
 from bpsearch.storage.tables.cells.texts import Texts, as_texts, holds_dates, is_missing
 from bpsearch.storage.tables.limits import MAX_MAGNITUDE
 
@@ -69,7 +69,7 @@ def _number_unit(field: Field) -> str | None:
     if len(texts.levels) > 1_000 and not any(map(numbers.parse, glance)):
         return None
     step = max(1, len(texts.levels) // 5_000)
-    levels, counts = texts.levels[::step], texts.counts()[::step]
+    levels, counts = texts.levels[::step], texts.counts[::step]
     units = [number and number.unit for number in map(numbers.parse, levels)]
     unit, n_with_unit = Counter(filter(None, units)).most_common(1)[0] if any(units) else ("", 0)
     is_symbol = not unit.isalnum() or any(text.endswith(" " + unit) for text in levels[:FEW])
@@ -107,9 +107,7 @@ def _spellings(texts: Texts) -> tuple[str, ...] | None:
     """See `Column.spellings`. None if there are no codes, or if some differ only in their spelling."""
     if len(texts.levels) > 1_000 and not any(map(plainest, texts.levels[::100])):
         return None
-    codes = [
-        (text, plain, n) for text, n in zip(texts.levels, texts.counts(), strict=True) if (plain := plainest(text))
-    ]
+    codes = [(text, plain, n) for text, n in zip(texts.levels, texts.counts, strict=True) if (plain := plainest(text))]
     if not codes or len({plain for _, plain, _ in codes}) < len(codes):
         return None
     unusual = [(text, n) for text, plain, n in codes if text != plain]
@@ -119,7 +117,7 @@ def _spellings(texts: Texts) -> tuple[str, ...] | None:
 
 def holds_words(texts: Texts) -> bool:
     """Whether many texts are too rare to learn as categories, while the words in them recur."""
-    counts = texts.counts()
+    counts = texts.counts
     if len(counts) < 30 or counts[counts < 10].sum() < 0.05 * counts.sum():
         return False
     sample = texts.levels[:: len(counts) // 1_000 + 1]
@@ -133,12 +131,11 @@ def holds_words(texts: Texts) -> bool:
 
 def _compact_format(field: Field) -> str | None:
     """Of a column in which every number is a date such as 20240131. Months such as 202401 take over a year of them."""
-    present = np.flatnonzero(~is_missing(field.cells))[:1]
-    first = as_texts(field.cells[present]).levels
-    if not first or not _COMPACT_DATE.fullmatch(first[0].removesuffix(".0")):
+    cells = field.cells
+    sample = "".join(cells.levels[:1]) if isinstance(cells, Texts) else spell(np.fmax.reduce(cells))
+    if not _COMPACT_DATE.fullmatch(sample := sample.removesuffix(".0")):
         return None
-    levels = as_texts(field.cells).levels
-    pattern = dates.COMPACT[len(first[0].removesuffix(".0"))]
+    levels, pattern = as_texts(cells).levels, dates.COMPACT[len(sample)]
     enough = len(levels) > (12 if pattern == "%Y%m" else 2) and max(levels) < "22" and min(levels) > "18"
     return pattern if enough and not np.isnan(dates.parse_all(levels, pattern)).any() else None
 
@@ -154,7 +151,7 @@ def _date_format(field: Field, chosen: str | None, required: bool) -> str | None
         return (chosen or dates.ISO) if required else None
     # ISO dates fit every format alike, so they cannot tell formats apart.
     telling = [text for text in texts.levels if text[4:5] != "-" or len(text) < 10]
-    if len(formats) == 1 or not telling:
+    if len(formats) == 1 or not telling or (len(texts.levels) == 1 and not required):  # A constant is ignored anyway.
         return formats[0]
     readings = {pattern: dates.parse_all(telling, pattern) for pattern in formats}
     fitted = {pattern: np.isfinite(seconds).sum() for pattern, seconds in readings.items()}
@@ -200,7 +197,7 @@ def reason_to_call_id(name: str, content: Content, unnamed: bool) -> str | None:
     if not isinstance(content, Texts):
         is_id = (unnamed or _ID_NAME.search(name)) and (content % 1 == 0).all()
         return "it is a row id" if is_id and len(np.unique(content)) >= 0.9 * len(content) else None
-    counts = content.counts()
+    counts = content.counts
     if counts.sum() >= 20:
         varied = 2 * len(counts) > counts.sum() and 5 * counts[counts >= 5].sum() < counts.sum()
     else:
@@ -211,11 +208,11 @@ def reason_to_call_id(name: str, content: Content, unnamed: bool) -> str | None:
 
 
 def counts_rows(values: Content, rows: NDArray[np.intp]) -> bool:
-    """Whether numbers rise by one from row to row. Ages and years do too, but they start elsewhere."""
+    """Whether numbers rise by one from row to row. Ages, years and a spreadsheet's days do too, but start elsewhere."""
     if isinstance(values, Texts) or len(values) < 20:
         return False
     start = values[0] - rows[0]
-    likely = (start in (0, 1) or start >= 200) and not 1500 <= start <= 2100
+    likely = (start in (0, 1) or start >= 200) and not 1500 <= start <= 2100 and not 20_001 <= start < 50_000
     return bool(likely and values[-1] - rows[-1] == start and (values - rows == start).all())
 
 

@@ -134,7 +134,7 @@ def _no_and_yes(field: Field, labels: Texts) -> tuple[str, str]:
             f"{listing(labels.levels)}. Give it a study of its own.",
             "data.target",
         )
-    counts = dict(zip(labels.levels, labels.counts(), strict=True))
+    counts = dict(zip(labels.levels, labels.counts, strict=True))
     no, yes = sorted(labels.levels, key=lambda label: (_loosely(label) in _YES, -counts[label]))
     return no, yes
 

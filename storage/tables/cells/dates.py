@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from bpsearch.model.inputs.schema import TIME_OF_DAY
 
 ISO = "%Y-%m-%d"
+QUARTER = "year and quarter"
 COMPACT = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S", 6: "%Y%m", 4: "%Y"}
 """The formats that look like numbers, by their number of digits."""
 FORMATS = (
@@ -28,15 +29,17 @@ FORMATS = (
         for month in ("%b", "%B")
     ),
     *("%a, %d %b %Y", "%A, %B %d, %Y", "%Y%m%d:%H%M", "%Y%m%dT%H%M%S", "%Y%m%dT%H%M%SZ"),
+    *("%a %b %d %H:%M:%S %z %Y", "%YM%m", QUARTER),
     TIME_OF_DAY,
 )
 _HOUR = r"([01]?\d|2[0-4]|\d{2,4}(?=:\d\d:))"
-_CLOCK = rf"{_HOUR}:([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([AP]M)? ?(?:Z|UTC|GMT|([-+])(\d\d):?(\d\d))?"
+_CLOCK = rf"{_HOUR}:([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([AP]M)? ?(?:Z|UTC|GMT)?(?:([-+])(\d\d?):?(\d\d)?)?"
 _CLOCK_ALONE = re.compile(_CLOCK, re.IGNORECASE)
-_CLOCK_AFTER_DAY = re.compile(rf",?[ T]{_CLOCK}$", re.IGNORECASE)
+_CLOCK_AFTER_DAY = re.compile(rf"(?:,?[ T]|(?<=\d{{4}}):){_CLOCK}$", re.IGNORECASE)
 _EPOCH = datetime(1970, 1, 1)
 _DOTTED = re.compile(r"\d\d\.\d\d\.\d\d")
 _YEARS_AHEAD = 10
+_QUARTER = re.compile(r"(?=.*(\d{4}))(?=.*Q([1-4]))(?:\d{4}[- ]?Q\d|Q\d[- ]\d{4})")
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -73,6 +76,9 @@ def _parse(text: str, pattern: str, first_year: int | None) -> float:
             return _seconds(datetime.fromisoformat(text))
         except ValueError:
             pattern = pattern if pattern.startswith(ISO) else ISO
+    if pattern == QUARTER:
+        quarter = _QUARTER.fullmatch(text)
+        return _day_seconds(f"{quarter[1]}-{3 * int(quarter[2]) - 2}", "%Y-%m", None) if quarter else np.nan
     if "%M" not in pattern and (clock := _CLOCK_AFTER_DAY.search(text)):
         return _day_seconds(text[: clock.start()], pattern, first_year) + _clock_seconds(clock)
     if pattern in ("%d.%m.%y", "%y.%m.%d") and not _DOTTED.fullmatch(text):
@@ -100,5 +106,5 @@ def _seconds(moment: datetime) -> float:
 def _clock_seconds(clock: re.Match[str]) -> float:
     hours, minutes, seconds, half, sign, zone_hours, zone_minutes = clock.groups()
     hour = int(hours) % 12 + 12 * (half.upper() == "PM") if half else int(hours)
-    zone = 60 * int(sign + zone_hours) + int(sign + zone_minutes) if sign else 0
+    zone = 60 * int(sign + zone_hours) + int(sign + (zone_minutes or "0")) if sign else 0
     return 60 * (60 * hour + int(minutes) - zone) + float(seconds or 0)

@@ -24,8 +24,8 @@ POSSIBLE_NAMES = ("NA", "N/A", "n/a", "NULL", "Null", "null")
 """The markers that are believed to be categories where a format declares them so."""
 _SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
 MISSING_WORDS = frozenset({"", "?", "<NA>", "NaN", "NAN", "nan", "NaT", r"\N", *POSSIBLE_NAMES, *_SPREADSHEET_ERRORS})
-_PLACEHOLDER = re.compile(r"[-.:*_\u2013\u2014\u2026]+( [a-z]{1,2})?")
-"""Stands for a missing value among numbers, as statistical offices write it: `..`, `---` or `: c`."""
+_PLACEHOLDER = re.compile(r"[-.:*_\u2013\u2014\u2026]+( [a-z]{1,2})?|\[[a-z]\]|(?i:n\.?a\.?)")
+"""Stands for a missing value among numbers, as statistical offices write it: `..`, `: c`, `[x]` or `n.a.`."""
 FLAGGED = re.compile(r"([<>≤≥~]=?)? ?([-+]?[$€£]?\d(?:[\d.,]*\d)?) ?([^\d.,:\s-][^\d]{0,11}|)")
 """A number with a flag before or after it."""
 _LAST_CHARACTER = itemgetter(slice(-1, None))

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import filterfalse, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,8 @@ _DIGITS = {
 }
 _INFINITY = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
 _MULTIPLIER = re.compile(r"(?:^|[\W\d])(?:k|m|mn|mio|(?-i:B)|bn|cr|crore|lakhs?|thousand|[mb]illion)$", re.IGNORECASE)
+_TELLING = re.compile(r"[.,](?:(?!\d{3}\b)|.*[.,]|(?<=\b0.)|(?<=\d{4}.))")
+"""A point or comma that could not stand for both marks, as the one in `1,500` could."""
 _MINUS_SIGNS = str.maketrans("\u2212\u2013", "--")
 
 
@@ -96,32 +99,27 @@ def decimal_marks(
     columns: Mapping[int, Cells], separator: str | None, usual: Mapping[int, str | None]
 ) -> dict[int, str | None]:
     """The mark of each column: the one that it shows, or its usual one, or else the table's."""
-    texts = {at: _marked(cells) for at, cells in columns.items() if isinstance(cells, Texts)}
-    shown = {position: _shown(levels) for position, levels in texts.items()}
+    texts = {at: cells for at, cells in columns.items() if isinstance(cells, Texts)}
+    shown = {at: _shown(cells) for at, cells in texts.items()}
     marks = set(shown.values()) - {None}
     if marks == {","} and separator in (",", None):
         marks.add(".")  # Such a table may well mix both.
     if marks:
         fallback = marks.pop() if len(marks) == 1 else None
     else:
-        commas = any("," in text and parse(text.strip()) for levels in texts.values() for text in levels[:20])
+        commas = any("," in text and parse(text.strip()) for cells in texts.values() for text in cells.levels[:2_000])
         fallback = None if separator == ";" or (commas and separator != ",") else "."
     # Where one column has given up its usual mark, `1,234` in another could mean either, and so is left to the user.
     doubted = {usual[at] for at, mark in shown.items() if mark and usual[at] and mark != usual[at]}
     return {at: shown.get(at) or (None if mark in doubted else mark or fallback) for at, mark in usual.items()}
 
 
-def _marked(texts: Texts) -> list[str]:
-    """Some texts with a point or a comma. Those in which it may group thousands come last, as they tell nothing."""
-    marked = [text for text in texts.levels[:2_000] if ("." in text or "," in text) and text not in texts.typed]
-    return sorted(marked, key=lambda text: text.rstrip()[-4:-3] in ".," and text.lstrip(" -")[:1] != "0")[:50]
-
-
-def _shown(texts: Sequence[str]) -> str | None:
-    """The decimal mark that some texts with a point or comma prove, if they do: `1,5` does and `1,500` does not."""
-    if parse_plain(texts, ".") is not None:  # Then one text settles it.
-        return "." if any(number and len(number.values) == 1 for number in map(parse, texts)) else None
-    numbers = [parse(text.strip()) for text in texts]
+def _shown(texts: Texts) -> str | None:
+    """The decimal mark that a column proves, if it does: `1,5` does and `1,500` does not."""
+    telling = list(islice(filter(_TELLING.search, filterfalse(texts.typed.__contains__, texts.levels[:20_000])), 20))
+    if telling and parse_plain(telling, ".") is not None:
+        return "."
+    numbers = [parse(text.strip()) for text in telling]
     marks = Counter(mark for number in numbers if number and len(number.values) == 1 for mark in number.values)
     mostly_numbers = 2 * numbers.count(None) < len(numbers)
     return marks.most_common(1)[0][0] if marks and mostly_numbers else None

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from decimal import Decimal
+from functools import cached_property
 from itertools import chain, compress
 from typing import Any, TypeAlias, TypeGuard
 
@@ -50,9 +51,10 @@ class Texts:
 
     def __getitem__(self, rows: NDArray[Any] | slice) -> "Texts":
         chosen = Texts(self.codes[rows], self.levels)
-        used = chosen.counts() > 0
+        used = chosen.counts > 0
         return replace(self, codes=chosen.recode(np.cumsum(used) - 1), levels=list(compress(self.levels, used)))
 
+    @cached_property
     def counts(self) -> NDArray[np.intp]:
         return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
 

@@ -66,17 +66,17 @@ class _Splitter:
             text += block
             if 0 < len(following) < files.HEAD_CHARACTERS // 10:
                 continue
-            regular = self.regular(text)
-            if sheet := self._split_even(regular) or self._split_uneven(regular, ends_file=not following):
+            regular, n_lines = self.regular(text), _count_lines(text)
+            if sheet := self._split_even(regular, n_lines) or self._split_uneven(regular, ends_file=not following):
                 yield replace(sheet, ends_file=not following)
-                self._line, text = self._line + _count_lines(text), ""
+                self._line, text = self._line + n_lines, ""
 
-    def _split_even(self, text: str) -> Sheet | None:
+    def _split_even(self, text: str, n_lines: int) -> Sheet | None:
         """If each line is a row as wide as the first."""
         (_, width), *_ = self.records(text[: text.index("\n") + 1])
-        lines = self._line + np.arange(_count_lines(text))
         with suppress(pa.ArrowInvalid):
-            return None if _too_wide(width, len(lines), text) else self._sheet(text, lines, np.full(len(lines), width))
+            if not _too_wide(width, n_lines, text):
+                return self._sheet(text, self._line + np.arange(n_lines), np.full(n_lines, width))
         return None
 
     def _split_uneven(self, text: str, ends_file: bool) -> Sheet | None:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import accumulate, zip_longest
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from bpsearch.storage.tables import limits
 from bpsearch.storage.tables.cells import fold
 from bpsearch.storage.tables.formats.files import File
 from bpsearch.storage.tables.formats.sheet import ALIGNED, Habits, Line, Sheet, extent, is_comment, n_filled
+from bpsearch.storage.tables.grid import numbered_names
 
 TOP_ROWS = 100
 """The header is looked for in this many rows, not counting comments."""
@@ -56,13 +57,24 @@ class Top:
         width = len(self.header) or self._headerless_width(rows)
         inward = [(number, line, not self.header) for number, line in below.items()][:-1]
         margin = None if self._options.header_line else Habits(rows, width, self._options.missing).margin(inward)
-        names = self.header or [f"column_{number}" for number in range(1, width + 1)]
-        if margin:  # A second heading names the columns that the first leaves blank.
-            names = [name or second for name, second in zip_longest(names, rows[0][:width], fillvalue="")]
-            rows = [line for number, line in below.items() if number > margin]
+        names = self._names(margin or self.header_line, width) if self.header else numbered_names(width)
+        rows = [line for number, line in below.items() if number > (margin or 0)]
         if self.header and _has_row_names(width, rows):
             names = ["", *names]
         return names, margin or self.header_line or min(below) - 1, rows
+
+    def _names(self, last_heading: int, width: int) -> list[str]:
+        """The other headings fill in a blank name, and tell apart the columns that share one, as `Soil N`, `Leaf N`."""
+        above = self._plain.get(self.header_line - 1, [])
+        lower = [line for number, line in self._plain.items() if self.header_line < number <= last_heading]
+        seconds = lower[0] if lower and len(lower[0]) >= width else [""] * width
+        names = [name or second for name, second in zip(self.header, seconds, strict=False)]
+        upper = [_spread(line) for line in (above, self.header) if n_filled(line) > 1]
+        stacks, counts = zip_longest(*upper, *lower, names, fillvalue=""), Counter(filter(None, names))
+        return [
+            " ".join(dict.fromkeys(filter(None, stack))) if counts[name] > 1 else name
+            for name, stack in zip(names, stacks, strict=False)
+        ]
 
     def _find_header(self) -> int:
         """The line with the most expected names, or else the heading that fits the rows best. 0 if there is none."""
@@ -71,18 +83,19 @@ class Top:
         full = self._full_lines(width)
         habits = Habits([lines[number] for number in reversed(full)], width, self._options.missing)
         first_row = next((number for number in full if habits.is_row(lines[number])), full[-1])
+        titles = [number for number, line in self._plain.items() if number < first_row and len(line) < width - 1]
         widest = max(len(lines[number]) for number in full if number >= first_row)
 
         def is_heading(number: int) -> bool:
             likely = self._expected.header_likely and len(lines) > 1 and number <= full[0]
             return number <= first_row and habits.is_heading(lines[number], likely)
 
-        def misfit(number: int) -> tuple[int, bool, int]:
-            """Row names need no name of their own. Ties go to the first plain line, or else to the last comment."""
+        def misfit(number: int) -> tuple[int, bool, bool, int]:
+            """Row names need no name of their own. Ties go to the first line under the titles, or the last comment."""
             line, is_comment = lines[number], number in comments
             lacks_corner = width > 2 and (not line[0] or len(line) < width)
             n_cells_off = max(width - n_filled(line) - lacks_corner, extent(line) - widest, 0)
-            return n_cells_off, is_comment, -number if is_comment else number
+            return n_cells_off, is_comment, number < max(titles, default=0), -number if is_comment else number
 
         matches = {number: self._expected.matches(lines[number]) for number in sorted([*self._plain, *comments])}
         if most := max(matches.values()):
@@ -115,6 +128,11 @@ def _first_lines(file: File, sheet: Sheet) -> dict[int, Line]:
         raise InputError(f"{file.name} has no header on line {stated}.", "data.header_line")
     limits.check_columns(file.name, max(map(extent, lines.values()), default=0))
     return lines
+
+
+def _spread(heading: Line) -> Line:
+    """A text that spans several columns stands in the first of them."""
+    return list(accumulate(heading, lambda left, cell: cell or left))
 
 
 def _commonest(counts: Iterable[int]) -> int:

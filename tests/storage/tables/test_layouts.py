@@ -99,6 +99,10 @@ def rows_of(pattern):
         ("Source,The bank,\n\nLand,2019,2020,2021,\n", "L{n},{x},..,{y},", "", ["Land", "2019", "2020", "2021"]),
         ("Land,x,y\n", "L{n},{x},{y}", '\nLegend:\nE,"use with care"\n1,"A footnote"\n', ["Land", "x", "y"]),
         ("shop x y\n", "a {x} {y}", "Total     12\n", ["shop", "x", "y"]),
+        ("Iowa, Rainfall, May\nUnits: mm\nx,z,y\n", "{x},{n},{y}", "", ["x", "z", "y"]),
+        (",Soil,,Leaf,\nx,N,y,N,P\n", "{n},{x},{x},{x},{y}", "", ["x", "Soil N", "y", "Leaf N", "P"]),
+        ("Size,Size,y\nmin,max,cm\n", "{x},{n},{y}", "", ["Size min", "Size max", "y"]),
+        ("+---+---+\n| x | y |\n+---+---+\n", "| {x} | {y} |", "", ["x", "y"]),
         ("sign,x,y\n", "#,{x},{y}", "", ["sign", "x", "y"]),
         ("colour,x,y\n", "#FF00{n},{x},{y}", "", ["colour", "x", "y"]),
     ],
@@ -116,6 +120,12 @@ def test_a_surveys_questions_are_no_answers(read):
     assert (len(table), table.schema.labels) == (30, ("No", "Yes"))
     assert table.omissions == ["Skipped 2 lines outside the table: lines 2-3."]
     assert len(read("Q1,y\nHow often?,Would you buy it?\n" + rows, header_line=1)) == 31
+
+
+def test_a_title_between_the_parts_of_a_table(read):
+    part = "x,z,y\n" + rows_of("{x},{n},{y}")
+    table = read(f"The north\n{part}\nThe south\n{part}")
+    assert (len(table), table.omissions[0]) == (60, "Skipped 3 lines outside the table: lines 1, 34-35.")
 
 
 def test_keys_settle_what_the_rules_cannot(read):

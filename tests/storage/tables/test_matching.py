@@ -67,6 +67,13 @@ def test_labels_match_however_they_are_spelled(schema, write):
         targets("no", "yes")
 
 
+def test_one_row_reads_as_it_does_among_others(schema):
+    for kind in ("a", " a", 7, 7.0, True, 1, "NA", -9, np.nan, None):
+        row = {"size": 1, "kind": kind, "day": "02/01/1970 08:30"}
+        alone, among = read_features(row, schema), read_features([row, row], schema)
+        assert (alone.numbers[0].tolist(), alone.levels) == (among.numbers[0].tolist(), among.levels)
+
+
 def test_a_float_matrix_is_not_copied():
     data = np.random.default_rng(0).normal(size=(30, 4))
     schema = read_table(data, -1, DEFAULTS).schema

@@ -26,9 +26,11 @@ def table_of(sep=",", **columns):
         ("depth", range(40), "ignored"),
         ("age", range(18, 58), "numeric"),
         ("year", range(1980, 2020), "numeric"),
+        ("day", range(44_000, 44_040), "numeric"),
         ("paid", range(0, 80, 2), "numeric"),
         ("x", [f"word {row}" for row in range(40)], "ignored"),
         ("x", [5] * 40, "ignored"),
+        ("x", ["01/02/03"] * 40, "ignored"),
         ("x", [""] * 40, "ignored"),
         ("x", ["01234", "90210"] * 20, "categorical"),
         ("x", ["0", "1", "2", "3+"] * 10, "categorical"),
@@ -51,6 +53,9 @@ def test_roles(read, name, values, role):
         (["12,3 %", "(5%)", "1e1%", "0,5"], [0.123, -0.05, 0.1, 0.5]),
         (["70-01-02", "70-01-13", "69-12-31", "70-01-01"], [86_400, 12 * 86_400, -86_400, 0]),
         (["1,234", "0,5", "7", "1.000"], [1.234, 0.5, 7, 1000]),
+        (["1970-Q1", "1970Q2", "Q1 1971", "1970 Q1"], [0, 90 * 86_400, 365 * 86_400, 0]),
+        (["1970M01", "1970M02"] * 2, [0, 31 * 86_400] * 2),
+        (["1970/01/01 2:00:00 AM GMT+1", "1970/01/02"] * 2, [3_600, 86_400] * 2),
         (["18.00.00", "00.30.00", "23.00.10", "01.00.00"], [64_800, 1_800, 82_810, 3_600]),
         (["1970-01-02", "1970-01-01T01:00:00+01:00", "1970-01-01 00:01", "1970-01-01 0:02"], [86_400, 0, 60, 120]),
     ],
@@ -89,6 +94,13 @@ def test_the_order_or_the_spread_of_the_days_settles_two_digit_years(read, patte
 def test_dates_sorted_as_text_are_not_read_year_first(read):
     days = [(date(2021, 3, 15) + timedelta(day)).strftime("%d/%m/%y") for day in range(60)]
     assert read(table_of(x=sorted(days))).schema.columns[0].date_format == "%d/%m/%y"
+
+
+@pytest.mark.parametrize("mark", ["..", ": c", "[x]", "n.a.", "na"])
+def test_a_placeholder_among_numbers_is_missing(read, mark):
+    table = read(table_of(x=[1.5, mark, 3, mark], z=["a", mark] * 2))
+    np.testing.assert_array_equal(table.features.numbers[:, 0], [1.5, np.nan, 3, np.nan])
+    assert mark in table.features.levels[0]
 
 
 def test_percentages_are_pointed_out(read):
