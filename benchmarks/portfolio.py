@@ -5,7 +5,7 @@
 ARENA and FOLDER are as for arena.py and accuracy.py. Split 0 of the arena is never used. Each configuration is trained
 once on each table, as a 30 s study would screen it, and its outputs are kept in the folder LIBRARY. The candidates are
 today's portfolio, all that the library holds, and new variants of the portfolio. They are then taken one at a time,
-each time the one that most improves the replayed ensembles. Put the printed table in place of the old, and repeat.
+each time the one that most improves the replayed ensembles. Put the printed rows in place of the old, and repeat.
 """
 
 import argparse
@@ -18,7 +18,6 @@ from pathlib import Path
 
 import arena
 import numpy as np
-import pandas as pd
 
 from bpsearch.model.inputs.features import RawRows
 from bpsearch.model.stop import Stop
@@ -147,7 +146,7 @@ def main():
     options = parser.parse_args()
     options.library.mkdir(parents=True, exist_ok=True)
     index = options.library / "candidates.json"
-    rows = [tuple(each[name] for name in VALUES) for each in portfolio.configurations()]
+    rows = portfolio.ROWS
     known = list(map(tuple, json.loads(index.read_text()))) if index.exists() else []
     candidates = list(dict.fromkeys([*rows, *known, *variants(rows, options.variants, random.Random(len(known)))]))
     index.write_text(json.dumps(candidates))
@@ -155,7 +154,7 @@ def main():
         named = studies(options, Path(scratch))
         shelves = [stored_outputs(options.library / f"{name}.pickle", make, candidates) for name, make in named]
     chosen = choose(shelves, candidates, rows[0], options.size)
-    print(pd.DataFrame(chosen, columns=list(VALUES)).to_string(index=False, float_format="%g"))
+    print(*(f"    {row}," for row in chosen), sep="\n")
 
 
 if __name__ == "__main__":

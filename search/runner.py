@@ -12,9 +12,9 @@ from bpsearch.model.network.kernels.jit import on_first_compile
 from bpsearch.model.stop import Stop, Stopped
 from bpsearch.model.study.trial import StudyState, Trial
 from bpsearch.search.budget import Budget
+from bpsearch.search.finishing.finisher import Finisher
 from bpsearch.search.identity import changes_picks, check_same, describe_settings, library_versions
 from bpsearch.search.memory import check_memory
-from bpsearch.search.picks.finishing import Finisher
 from bpsearch.search.picks.picker import Picker
 from bpsearch.search.picks.refitting import Refitter
 from bpsearch.search.picks.teaching import Tutor
@@ -30,7 +30,8 @@ from bpsearch.search.running.observer import Observer
 from bpsearch.search.settings.edits import stated_keys
 from bpsearch.search.settings.keys import Settings
 from bpsearch.search.space.dashboard import for_dashboard
-from bpsearch.search.space.sampler import Sampler, quiet_optuna
+from bpsearch.search.space.proposals import quiet_optuna
+from bpsearch.search.space.sampler import Sampler
 from bpsearch.storage.database.connection import Database
 from bpsearch.storage.database.lineage import write_footprint
 from bpsearch.storage.database.locks import study_lock

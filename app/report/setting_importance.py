@@ -9,7 +9,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from optuna.importance import PedAnovaImportanceEvaluator, get_param_importances
 
 from bpsearch.model.network.hyperparameters import Hyperparameters
-from bpsearch.search.space.sampler import quiet_optuna
+from bpsearch.search.space.proposals import quiet_optuna
 from bpsearch.storage.database.results import Row
 
 MIN_TRIALS, _MAX_TRIALS = 10, 500

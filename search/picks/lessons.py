@@ -58,7 +58,8 @@ class Lesson:
 
     @staticmethod
     def most_rows(teacher: Model) -> int:
-        return MAX_CELLS // (len(teacher.schema.inputs) + teacher.head.n_outputs)
+        terms = max(sum(words.span for words in encoder.texts) for encoder in teacher.encoders)
+        return MAX_CELLS // (len(teacher.schema.inputs) + terms + teacher.head.n_outputs)
 
     def __len__(self) -> int:
         return len(self.weights)

@@ -11,8 +11,8 @@ from bpsearch.model.stop import Stop
 from bpsearch.model.study.pick import Pick
 from bpsearch.search.data.dataset import Dataset
 from bpsearch.search.data.validation import Validation
-from bpsearch.search.picks.spreads import with_spreads
-from bpsearch.search.picks.test_scores import Examiner
+from bpsearch.search.finishing.spreads import with_spreads
+from bpsearch.search.finishing.test_scores import Examiner
 from bpsearch.search.shrinking.course import Progress
 from bpsearch.search.shrinking.drafting import flash_bytes
 from bpsearch.storage.database.results import Study

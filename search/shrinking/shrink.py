@@ -20,7 +20,7 @@ from bpsearch.search.settings.keys import Settings
 from bpsearch.search.shrinking.course import Course
 from bpsearch.search.shrinking.drafting import Drafter
 from bpsearch.search.shrinking.outcome import Keeper
-from bpsearch.search.space.sampler import quiet_optuna
+from bpsearch.search.space.proposals import quiet_optuna
 from bpsearch.storage.database.connection import Database
 from bpsearch.storage.database.locks import study_lock
 from bpsearch.storage.database.writer import StudyWriter

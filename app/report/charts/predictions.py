@@ -1,4 +1,4 @@
-"""Charts of what a model predicts, from the findings that `bpsearch.search.picks.diagnostics` stores."""
+"""Charts of what a model predicts, from the findings that `bpsearch.search.finishing.diagnostics` stores."""
 
 from datetime import datetime, timedelta
 

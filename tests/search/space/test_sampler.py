@@ -6,9 +6,9 @@ import pretend
 import pytest
 
 from bpsearch.search.budget import Outlook
+from bpsearch.search.space.proposals import quiet_optuna
 from bpsearch.search.space.pruning import Judge
 from bpsearch.search.space.rematches import family
-from bpsearch.search.space.sampler import quiet_optuna
 
 
 @pytest.fixture(autouse=True)

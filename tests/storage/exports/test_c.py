@@ -19,7 +19,7 @@ from bpsearch.model.study.pick import Pick
 from bpsearch.search.data.encoding import training_set
 from bpsearch.search.data.parts import Part
 from bpsearch.search.data.validation import Fold
-from bpsearch.search.picks.spreads import with_spreads
+from bpsearch.search.finishing.spreads import with_spreads
 from bpsearch.storage.exports.c import files
 from bpsearch.storage.exports.c.conversion import convert
 from bpsearch.storage.exports.c.routines import ROUTINES

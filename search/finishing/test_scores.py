@@ -16,8 +16,8 @@ from bpsearch.model.stop import Stop
 from bpsearch.model.study.pick import Pick
 from bpsearch.search.data.dataset import Dataset
 from bpsearch.search.data.parts import Part
-from bpsearch.search.picks.naive_forecast import Stretch, best_rule
-from bpsearch.search.picks.spreads import coverage
+from bpsearch.search.finishing.naive_forecast import Stretch, best_rule
+from bpsearch.search.finishing.spreads import coverage
 
 
 @dataclass(frozen=True)

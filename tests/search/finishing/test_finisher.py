@@ -4,7 +4,8 @@ import samples
 
 import bpsearch
 from bpsearch.model.inputs.features import Features
-from bpsearch.search.picks import finishing, refitting
+from bpsearch.search.finishing import finisher
+from bpsearch.search.picks import refitting
 from bpsearch.search.picks.made_up import made_up_rows
 from bpsearch.search.runner import run_study
 from bpsearch.search.running.observer import Observer
@@ -28,7 +29,7 @@ def gap(study, table):
 @pytest.fixture
 def generous(monkeypatch):
     """A study this small could not pay for lessons."""
-    monkeypatch.setattr(finishing, "TEACHING_SHARE", 3.0)
+    monkeypatch.setattr(finisher, "TEACHING_SHARE", 3.0)
 
 
 def dead(rows):

@@ -12,13 +12,13 @@ from bpsearch.model.study.pick import Pick
 from bpsearch.model.study.trial import Trial
 from bpsearch.search.budget import Budget
 from bpsearch.search.data.dataset import Dataset
-from bpsearch.search.picks.diagnostics import column_effects, column_importance, decision_map, describe_errors
+from bpsearch.search.finishing.diagnostics import column_effects, column_importance, decision_map, describe_errors
+from bpsearch.search.finishing.spreads import with_spreads
+from bpsearch.search.finishing.test_scores import Examiner
 from bpsearch.search.picks.leaders import Leaders
 from bpsearch.search.picks.picker import Picker
 from bpsearch.search.picks.refitting import Refitter
-from bpsearch.search.picks.spreads import with_spreads
 from bpsearch.search.picks.teaching import Tutor
-from bpsearch.search.picks.test_scores import Examiner
 
 REFIT_SHARE, TEACHING_SHARE = 0.18, 0.14
 """The most of the budget that each is planned to take."""

@@ -4,7 +4,7 @@ from samples import columns
 
 from bpsearch.model.heads import Truth
 from bpsearch.model.scoring.intervals import assess
-from bpsearch.search.picks.test_scores import Examiner
+from bpsearch.search.finishing.test_scores import Examiner
 from bpsearch.search.preparation import Preparation
 from bpsearch.search.settings.loading import load_settings
 

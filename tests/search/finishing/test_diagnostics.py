@@ -9,7 +9,7 @@ from sklearn.metrics import confusion_matrix
 from bpsearch.model.scoring.metrics import Outcome
 from bpsearch.model.stop import Stop, Stopped
 from bpsearch.search.data.dataset import Dataset
-from bpsearch.search.picks import diagnostics as findings
+from bpsearch.search.finishing import diagnostics as findings
 from bpsearch.search.settings.loading import load_settings
 
 ONE_TRIAL = {"trials": 1, "sampler": "grid"}
