@@ -100,15 +100,19 @@ function pickRow(study, name) {
   const isTop = name === study.recommended;
   const badge = element("span", { className: `state ${isTop ? "finished" : "unseen"}` }, "top score");
   const meaning = element("small", { className: "quiet" }, service.options.picks[name]);
-  const bytes = element("small", { className: "quiet" }, pick?.n_bytes ? `${count(pick.n_bytes)} bytes` : "");
   const buttons = service.options.formats.map((format) => downloadButton(study.study, name, format, !pick));
   return [
     cell("", element("b", {}, name), " ", badge, meaning),
-    cell("number", pick ? count(pick.n_parameters) : "–", bytes),
+    cell("number", pick ? sizeOf(pick) : "–"),
     cell("number", score(pick?.validation)),
     cell("number", score(pick?.test)),
     cell("downloads", ...buttons),
   ];
+}
+
+/** A pick that was made to fit a size is known by that. */
+function sizeOf({ n_bytes: bytes, n_parameters: parameters }) {
+  return bytes ? `${count(bytes)} bytes` : count(parameters);
 }
 
 function downloadButton(study, pick, format, disabled) {
