@@ -225,11 +225,9 @@ class Study:
             yield connection
 
     def _picks(self, connection: sa.Connection) -> dict[str, Row]:
-        p, m = schema.picks, schema.members
-        count = sa.select(sa.func.count()).where(m.c.study_id == p.c.study_id, m.c.pick == p.c.pick).scalar_subquery()
+        p = schema.picks
         select = sa.select(*(c for c in p.c if c.name not in ("study_id", "model", "spread"))).filter_by(**self._own)
-        n_networks = sa.func.coalesce(sa.func.nullif(count, 0), 1)  # `shrunk` is one network, of no trial.
-        select = select.add_columns(n_networks.label("n_networks"), p.c.model.is_not(None).label("refit"))
+        select = select.add_columns(p.c.model.is_not(None).label("refit"))
         return {row.pop("pick"): row for row in _rows(connection, select.order_by(p.c.pick))}
 
 

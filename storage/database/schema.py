@@ -88,6 +88,7 @@ picks = sa.Table(
     *_required(validation=sa.Double, n_parameters=sa.BigInteger),
     *_optional(trial=sa.Integer, threshold=sa.Double, test=sa.Double, test_low=sa.Double, test_high=sa.Double),
     *_optional(precision=sa.Double, recall=sa.Double, roc_auc=sa.Double),
+    *_optional(n_networks=sa.Integer),  # Always set. A refit may leave fewer than it has members.
     *_optional(n_bytes=sa.Integer),  # Of `shrunk`, in C.
     # A model file. NULL while the model is just its members, whose weights are stored once however picks change.
     *_optional(model=sa.LargeBinary),

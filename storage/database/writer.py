@@ -194,6 +194,7 @@ def _pick_row(pick: Pick) -> dict[str, Any]:
         "validation": pick.validation,
         "threshold": pick.model.head.threshold,
         "n_parameters": pick.model.n_parameters,
+        "n_networks": len(pick.model.members),
         "model": model_to_bytes(pick.model) if pick.refit else None,
         "spread": spread_to_bytes(pick.model.spread) if pick.model.spread and not pick.refit else None,
     }

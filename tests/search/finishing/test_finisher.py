@@ -55,6 +55,12 @@ def test_a_wrecked_refit_gives_way_to_the_validated_networks(tmp_path, monkeypat
     assert picks["best"]["test"] < 1.3 * sound["best"]["test"]
 
 
+def test_a_refitted_ensemble_reports_the_networks_that_it_has(tmp_path, monkeypatch):
+    monkeypatch.setattr(refitting, "MOST_NETWORKS", 2)
+    study = run(tmp_path, samples.columns("regression", 400), teach=False)
+    assert study.picks()["ensemble"]["n_networks"] == len(study.model("ensemble").members)
+
+
 @pytest.mark.parametrize("validation", ["folds", 0.25])
 def test_teaching_brings_best_near_the_ensemble(tmp_path, generous, validation):
     table, new = samples.columns("regression", 400), samples.columns("regression", 400, seed=1)

@@ -28,6 +28,7 @@ def upgrade() -> None:
     _name_encoders()
     _record_stated_keys()
     _free_spaces()
+    _count_networks()
     op.create_table(
         "bp_footprints",
         sa.Column("study_id", sa.Integer, sa.ForeignKey("bp_studies.study_id", ondelete="CASCADE"), primary_key=True),
@@ -124,3 +125,11 @@ def _free_spaces() -> None:
     for study_id, identity in op.get_bind().execute(studies.select()).all():
         kept = {key: value for key, value in identity.items() if not key.startswith("space.")}
         op.get_bind().execute(studies.update().filter_by(study_id=study_id).values(identity=kept))
+
+
+def _count_networks() -> None:
+    """In the first format, a pick had one network for each of its members."""
+    op.add_column("bp_picks", sa.Column("n_networks", sa.Integer))
+    op.execute("""
+        UPDATE bp_picks SET n_networks = (
+            SELECT count(*) FROM bp_members m WHERE (m.study_id, m.pick) = (bp_picks.study_id, bp_picks.pick))""")
