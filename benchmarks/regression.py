@@ -8,6 +8,7 @@ FOLDER holds TabArena tables, as for arena.py. Each study has one worker, and 12
 """
 
 import argparse
+import logging
 import tempfile
 import warnings
 from pathlib import Path
@@ -118,6 +119,7 @@ def main():
     parsers[several].add_argument("--targets", nargs="+")
     parsers[intervals].add_argument("folder", type=Path)
     options = parser.parse_args()
+    logging.disable(logging.INFO)  # MAPIE turns it on for every library.
     with warnings.catch_warnings(action="ignore"):
         options.measure(options)
 

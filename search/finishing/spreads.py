@@ -4,6 +4,7 @@ Two small networks learn how large a row's error is. Each learns from half of th
 divided by a size from a network that did not see it. The spread of those ratios is the pick's `Tails`.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -32,6 +33,7 @@ _BLOCKS = 8  # The halves are runs of rows, so that a group or a period lies mos
 _CELL_VISITS = 4_000_000
 _LEAST_SIZE = 0.02  # Of the mean error. The gamma loss needs sizes above 0.
 _SMALLEST_ERROR = 1e-150  # For a faultless model.
+_GAIN_ROWS, _CLOSEST = 500, 0.2
 _NETWORK = Hyperparameters(
     units=(32,),
     activation="silu",
@@ -67,6 +69,8 @@ def with_spreads(picks: Sequence[Pick], validation: Validation, stop: Stop) -> l
     def with_spread(pick: Pick) -> Pick:
         outputs = pick.outputs[rows]
         ratios = (actual - outputs) / _held_out_sizes(noise, noise_inputs(features, outputs), halves)
+        if validation.team_size > 1:
+            ratios *= _gain_from_all_folds(pick.model, features, actual, outputs, validation.team_size, stop)
         known = np.isfinite(actual)
         tails = tuple(Tails.fit(ratios[own, k], actual[own, k]) for k, own in enumerate(known.T))
         return replace(pick, model=replace(pick.model, spread=Spread(noise, tails)))
@@ -112,6 +116,21 @@ def _fit_noise(schema: Schema, inputs: Features, errors: Floats, halves: Sequenc
         trained = train(fresh, params, _take(rows, own), _take(rows, other), rng, guide="gamma", stop=stop)
         members.append(Member(trained.network, encoder, 0.5))
     return Model(schema, head, tuple(members))
+
+
+def _gain_from_all_folds(
+    model: Model, features: Features, actual: Floats, held_out: Floats, n_folds: int, stop: Stop
+) -> Floats:
+    """For each target, what the model's new errors should be over the held-out ones, of networks that lacked a fold.
+
+    More rows help as far as errors come from their scarcity and not from noise. That shows in how much closer the model
+    is on rows that it has trained on. The power is a rule of thumb, which suited the tables of docs/regression.md.
+    """
+    some = slice(None, None, len(actual) // _GAIN_ROWS + 1)
+    trained_on = np.nansum(np.abs(actual[some] - model.outputs(features.take(some), stop)), axis=0)
+    unseen = np.nansum(np.abs(actual[some] - held_out[some]), axis=0)
+    closeness = np.divide(trained_on, unseen, out=np.ones_like(unseen), where=unseen > 0)
+    return np.asarray(np.clip(closeness, _CLOSEST, 1) ** (math.log(n_folds / (n_folds - 1)) / 2))
 
 
 def _held_out_sizes(noise: Model, inputs: Features, halves: Sequence[Indices]) -> Floats:

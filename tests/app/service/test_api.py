@@ -23,6 +23,9 @@ def test_a_study_file_gives_the_same_study_as_on_the_command_line(service, tmp_p
     assert (study["trials"], study["progress"], study["metric"]) == (4, 1, "rmse")
     assert list(service.scores("same")) == [trial["trial"] for trial in local.leaderboard()]
     assert len(service.get("/studies/same/leaderboard?limit=2").json()) == 2
+    files = {"table": ("new.csv", table_bytes(columns("regression", n=5)))}
+    assert service.post("/studies/same/predictions?interval=0.9", files=files).text.startswith("prediction,low,high")
+    assert service.post("/studies/same/predictions?interval=90", files=files).json()["key"] == "interval"
 
 
 @ON_BOTH_ENGINES
