@@ -1,6 +1,6 @@
 """Test error on six noise-free functions, beside a Gaussian process. Each figure is RMSE over the target's spread.
 
-    python benchmarks/precision.py [--rows 2000] [--time 30] [--second-order]
+    python benchmarks/precision.py [--rows 2000] [--time 30] [--functions borehole piston]
 
 Needs scikit-learn.
 """
@@ -19,20 +19,10 @@ from threadpoolctl import threadpool_limits
 
 import bpsearch
 
+FUNCTIONS = {function.__name__: function for function in LOWS_AND_HIGHS}
 TEST_ROWS = 5000
 PROCESS_ROWS, KERNEL_ROWS = 2000, 500
 """The Gaussian process takes no more rows than the first, and fits its length scales on the second."""
-SECOND_ORDER = {
-    "optimiser": "levenberg_marquardt",
-    "loss": "squared",
-    "shapes": [[20, 14]],
-    "activation": "silu",
-    "block": "plain",
-    "scaling": "standard",
-    "embedding": "none",
-    "derived": "none",
-    "input_scale": False,
-}
 
 
 def error(predictions, y):
@@ -57,23 +47,23 @@ def columns(x):
     return {f"x{j}": column for j, column in enumerate(x.T)}
 
 
-def searched(x, y, test_x, test_y, seconds, space):
-    """The errors of `best` and of `ensemble`."""
+def searched(x, y, test_x, test_y, seconds):
+    """The errors of `best` and of `ensemble`, from a default study on one worker."""
     with tempfile.TemporaryDirectory() as folder:
         database = Path(folder) / "results.db"
         data = {"train": columns(x) | {"y": y}, "target": "y", "test": columns(test_x) | {"y": test_y}}
         search = {"time": seconds, "workers": 1}
-        study = bpsearch.run({"database": str(database), "data": data, "search": search, "space": space})
-        picks = study.picks()
-        return [picks.get(name, picks["best"])["test"] / test_y.std() for name in ("best", "ensemble")]
+        picks = bpsearch.run({"database": str(database), "data": data, "search": search}).picks()
+    return [picks.get(name, picks["best"])["test"] / test_y.std() for name in ("best", "ensemble")]
 
 
-def main(n_rows, seconds, space):
+def main(functions, n_rows, seconds):
     print("| Function | Gaussian process | `best` | `ensemble` |")
     ratios = []
-    for function in LOWS_AND_HIGHS:
+    for function in functions:
         tables = *sample(function, n_rows, seed=0), *sample(function, TEST_ROWS, seed=1)
-        theirs, ours = gaussian_process(*tables), searched(*tables, seconds, space)
+        theirs = gaussian_process(*tables)
+        ours = searched(*tables, seconds)
         ratios.append([each / theirs for each in ours])
         print(f"| {function.__name__} | {theirs:.1e} | {ours[0]:.1e} | {ours[1]:.1e} |", flush=True)
     best, ensemble = map(geometric_mean, zip(*ratios, strict=True))
@@ -84,7 +74,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=2000)
     parser.add_argument("--time", type=float, default=30, help="seconds for each study")
-    parser.add_argument("--second-order", action="store_true", help="state the optimiser, in place of the defaults")
+    parser.add_argument("--functions", nargs="+", choices=FUNCTIONS, default=list(FUNCTIONS))
     arguments = parser.parse_args()
     with threadpool_limits(1):
-        main(arguments.rows, arguments.time, SECOND_ORDER if arguments.second_order else {})
+        main([FUNCTIONS[name] for name in arguments.functions], arguments.rows, arguments.time)
