@@ -106,9 +106,10 @@ class Top:
     def _full_lines(self, width: int) -> list[int]:
         """Those that are no titles. In aligned columns, a title's words pass for cells."""
         usual = _commonest(map(n_filled, self._plain.values()))
+        fewest = max(width - 1, min(self._typed, 2))
         most = self._typed if self._separator in ALIGNED else np.inf
         filled = [number for number, line in self._plain.items() if 2 * n_filled(line) + (not line[0]) > usual]
-        return [number for number in filled if width - 1 <= len(self._plain[number]) <= most] or filled
+        return [number for number in filled if fewest <= len(self._plain[number]) <= most] or filled
 
     def _headerless_width(self, rows: list[Line]) -> int:
         """A blank last cell may be a stray separator or a missing value."""
@@ -132,7 +133,8 @@ def _first_lines(file: File, sheet: Sheet) -> dict[int, Line]:
 
 def _spread(heading: Line) -> Line:
     """A text that spans several columns stands in the first of them."""
-    return list(accumulate(heading, lambda left, cell: cell or left))
+    spread: Iterable[str] = accumulate(heading, lambda left, cell: cell or left)
+    return list(spread)
 
 
 def _commonest(counts: Iterable[int]) -> int:

@@ -49,10 +49,7 @@ class Layout:
         kept = within & sheet.filled_rows
         kept[self._interruptions(sheet, kept)] = False
         if sheet.ends_file:
-            last = np.flatnonzero(kept)[1:][: -TOP_ROWS - 1 : -1]
-            read = (sheet.rows(last[at : at + 1])[0] for at in range(len(last)))
-            footer = self._habits.margin(zip(lines[last], read, _apart(kept)[last], strict=True))
-            kept &= lines < (footer or np.inf)
+            kept &= lines < self._footer_line(sheet, kept)
             within &= lines < lines[kept].max(initial=0)
         self._skipped += lines[sheet.filled_rows & ~kept & (lines != self._header_line)].tolist()
         self._empty += lines[within & ~sheet.filled_rows].tolist()
@@ -61,6 +58,11 @@ class Layout:
             self._file.notes.append(Omission(f"Skipped {count} outside the table: {name_lines(self._skipped)}."))
         self._check_widths(sheet, kept)
         return Chunk(cache(lambda position: sheet.cells(self.fields[position], kept)), lines[kept])
+
+    def _footer_line(self, sheet: Sheet, kept: Mask) -> float:
+        upward, apart = np.flatnonzero(kept)[1:][::-1][:TOP_ROWS], _apart(kept)
+        inward = ((sheet.lines[row], sheet.rows(np.array([row]))[0], apart[row]) for row in upward)
+        return self._habits.margin(inward) or np.inf
 
     def _interruptions(self, sheet: Sheet, kept: Mask) -> list[int]:
         """The comments, the repeats of the header, and titles after an empty line. Few rows are read whole."""

@@ -106,7 +106,7 @@ class Habits:
         uneven, text = not fits(line, self._width), "".join(line)
         if n_filled(line) == 1 < self._width and text not in self._missing and not is_number(text):
             among_figures = any(figures for _, _, figures in self._known(line))
-            return uneven or apart or (among_figures and n_foreign > 0)
+            return uneven or (apart and not n_at_home) or (among_figures and n_foreign > 0)
         if (uneven and TOTAL.fullmatch(line[0])) or _RULE.fullmatch(text):
             return True
         if apart:
@@ -120,8 +120,12 @@ class Habits:
             by_pandas = likely and counted[0] == 0 and len(counted) == n_filled(line)
             if by_pandas or 1800 < counted[0] < 2100:
                 return True  # As pandas writes a frame without names, or with a column for each year.
-        are_words = [not _FIGURES.fullmatch(cell) for cell, _, figures in self._known(line) if figures]
-        recurs = any(counts[cell] > 1 for cell, counts, figures in self._known(line) if not figures)
+        are_words, recurs = [], False
+        for cell, counts, figures in self._known(line):
+            if figures:  # A word that is common among them is a code, and no name.
+                are_words.append(not _FIGURES.fullmatch(cell) and counts[cell] <= max(2, counts.total() / 10))
+            else:
+                recurs |= counts[cell] > 1
         if are_words:
             return all(are_words) or (any(are_words) and not recurs)
         return likely and not recurs

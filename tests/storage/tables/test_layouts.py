@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from bpsearch.model.errors import InputError
-from bpsearch.storage.tables import ReadOptions, read_batches, read_table
+from bpsearch.storage.tables import ReadOptions, open_grid, read_batches, read_table
 
 NAMES = ["depth", "site", "flow", "y", "remark"]
 UNITS = ["m", "Name of the nearest site", "l/s", "cm", "Anything else that was seen"]
@@ -126,6 +126,11 @@ def test_a_title_between_the_parts_of_a_table(read):
     part = "x,z,y\n" + rows_of("{x},{n},{y}")
     table = read(f"The north\n{part}\nThe south\n{part}")
     assert (len(table), table.omissions[0]) == (60, "Skipped 3 lines outside the table: lines 1, 34-35.")
+
+
+@pytest.mark.parametrize("rows", ["red,,\nblue,,\nred,late,\nblue,,1\n", "A1,a\n1,b\n2,a\n3+,b\n", "a,1\n,2\n,3\n"])
+def test_a_table_without_a_header_keeps_its_first_rows(write, rows):
+    assert len(open_grid(write("A title\n" + rows * 3), ReadOptions()).head) == 3 * rows.count("\n")
 
 
 def test_keys_settle_what_the_rules_cannot(read):

@@ -271,7 +271,7 @@ def test_several_targets(read, write):
     assert answers.schema.label_pairs == (("no", "yes"), ("well", "ill"))
     np.testing.assert_array_equal(answers.targets, [[1, 1], [1, 0], [0, 0], [np.nan, 0]])
     assert read_like(write("x,b,a\n1,Ill,NO\n"), answers.schema, ReadOptions()).targets.tolist() == [[0, 1]]
-    with pytest.raises(InputError, match="must all be amounts, or all have two values"):
+    with pytest.raises(InputError, match="must be all numbers or all yes/no labels"):
         read("a,x,b\nyes,1,1\nno,2,2\nno,3,3\nno,4,1\n", ["a", "b"])
 
 
