@@ -11,7 +11,7 @@ from bpsearch.search.settings.keys import Settings
 from bpsearch.storage.database.lineage import picked_trials, total_work
 from bpsearch.storage.database.results import Results, Study
 
-_WORK_SHARE = 0.12
+_WORK_SHARE = 0.25
 """Of the search that found them, the configurations may take this much to train. That of `best` is always trained."""
 
 
@@ -60,7 +60,7 @@ def descended(problem: Problem, parent: Study) -> Problem:
     search_work = max(total_work(parent), earlier.search_work if earlier else 0)
     starts: list[Hyperparameters] = []
     work = 0.0
-    for trial in picked_trials(parent):
+    for trial in picked_trials(parent, len(earlier.starts) if earlier else 0):
         if not starts or work + trial.work <= _WORK_SHARE * search_work:
             work += trial.work
             starts.append(_suited(Hyperparameters.model_validate(trial.params), problem))

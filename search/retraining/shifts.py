@@ -13,7 +13,7 @@ from bpsearch.search.data.parts import Part
 
 _MAX_ROWS = 5_000
 _QUANTILES = np.linspace(0, 1, 11)
-_MAX_LEVELS = 20
+_MAX_LEVELS, _MIN_LEVEL_ROWS = 20, 40
 _MIN_SHIFT = 0.15
 """The share of rows that must have moved."""
 _BEYOND_CHANCE = 2.0  # Kolmogorov and Smirnov's statistic passes this by chance for one column in 1,500.
@@ -49,9 +49,7 @@ def spreads_of(part: Part, order: str | None) -> dict[str, Spread]:
             cuts = np.unique(np.quantile(known, _QUANTILES, method="inverted_cdf"))
             spread = spread.model_copy(update={"cuts": tuple(cuts.tolist())})
         elif len(known):
-            counts = np.bincount(known)
-            commonest = np.argsort(-counts, kind="stable")[: min(_MAX_LEVELS, np.count_nonzero(counts))]
-            spread = spread.model_copy(update={"levels": tuple(column.levels[code] for code in commonest)})
+            spread = spread.model_copy(update={"levels": _common_levels(column)})
         spreads[name] = spread.model_copy(update={"shares": tuple(_shares(column, spread).tolist())})
     return spreads
 
@@ -65,6 +63,14 @@ def find_shifts(spreads: dict[str, Spread], new: Part) -> list[Shift]:
             chance = _BEYOND_CHANCE * math.sqrt(1 / spread.rows + 1 / len(column.values))
             shifts += [shift] if _size(shift) > max(_MIN_SHIFT, chance) else []
     return sorted(shifts, key=_size, reverse=True)
+
+
+def _common_levels(column: Typed) -> tuple[str, ...]:
+    """Of many levels with few rows each, the commonest are so by luck, and new rows would seem to have left them."""
+    counts = np.bincount(_known(column))
+    fewest_rows = 1 if np.count_nonzero(counts) <= _MAX_LEVELS else _MIN_LEVEL_ROWS
+    commonest = np.argsort(-counts, kind="stable")[:_MAX_LEVELS]
+    return tuple(column.levels[code] for code in commonest if counts[code] >= fewest_rows)
 
 
 def _size(shift: Shift) -> float:

@@ -32,18 +32,21 @@ def read_footprint(study: Study) -> StoredFootprint | None:
     return None if row is None else StoredFootprint(*row)
 
 
-def picked_trials(study: Study) -> list[PickedTrial]:
-    """That of `best`, that of `smallest`, and then the others by their weight in the picks."""
+def picked_trials(study: Study, n_inherited: int) -> list[PickedTrial]:
+    """That of `best`, that of `smallest`, and the others by their weight in the picks.
+
+    The study's first `n_inherited` trials follow, picked or not, or each generation would have fewer to choose from.
+    """
     m, t = schema.members, schema.trials
     precedence = sa.func.min(sa.case({"best": 0, "smallest": 1}, value=m.c.pick, else_=2))
-    numbers = sa.select(m.c.trial).filter_by(study_id=study.id).group_by(m.c.trial)
-    numbers = numbers.order_by(precedence, sa.func.sum(m.c.weight).desc(), m.c.trial)
-    select = sa.select(t.c.params, t.c.work).filter_by(study_id=study.id)
+    picked = sa.select(m.c.trial).filter_by(study_id=study.id).group_by(m.c.trial)
+    picked = picked.order_by(precedence, sa.func.sum(m.c.weight).desc(), m.c.trial)
+    complete = sa.select(t.c.trial, t.c.params, t.c.work).filter_by(study_id=study.id, state="complete")
     with study.database.reading() as connection:
-        return [
-            PickedTrial(*connection.execute(select.filter_by(trial=number)).one())
-            for number in connection.scalars(numbers).all()
-        ]
+        numbers = dict.fromkeys([*connection.scalars(picked), *range(n_inherited)])
+        rows = connection.execute(complete.where(t.c.trial.in_(numbers)))
+        trials = {number: PickedTrial(params, work) for number, params, work in rows}
+    return [trials[number] for number in numbers if number in trials]
 
 
 def total_work(study: Study) -> float:

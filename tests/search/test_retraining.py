@@ -15,9 +15,11 @@ from samples import columns, run, write_csv, write_study
 
 import bpsearch
 from bpsearch.model.errors import InputError
+from bpsearch.search.data.dataset import Dataset
 from bpsearch.search.preparation import Preparation
 from bpsearch.search.retraining.footprint import Footprint
 from bpsearch.search.retraining.settings import retraining
+from bpsearch.search.retraining.shifts import find_shifts
 from bpsearch.search.settings.loading import load_settings
 from bpsearch.storage.database.removal import remove_study
 
@@ -76,6 +78,13 @@ def test_shifted_columns_are_named(parent):
     highest = max(filter(None, OLD["b"]))
     assert shifts == [("b", f"above {highest:g}", 1), ("colour", "rare or new", pytest.approx(0.5))]
     assert "colour: 50% are rare or new, against 0% before" in str(child)
+
+
+def test_new_rows_like_the_old_show_no_shift(original):
+    spreads = Footprint.of(original[1]).spreads
+    for seed in range(1, 20):
+        settings = load_settings({"data": {"train": columns(n=300, seed=seed), "target": "y", "test": 0}})
+        assert find_shifts(spreads, Dataset(settings).seen) == []
 
 
 def test_changed_columns_and_classes_are_handled(parent):
@@ -143,7 +152,7 @@ def test_a_kill_while_retraining_loses_nothing(tmp_path, database):
     before = record(database)
     write_csv(tmp_path / "grown.csv", GROWN)
     retrain = partial(command, tmp_path, "retrain", "study.toml", "grown.csv", "--json", "--name")
-    for statement in ("INSERT INTO bp_footprints", "INSERT INTO bp_weights", "UPDATE bp_picks"):
+    for statement in ("INSERT INTO bp_footprints", "INSERT INTO bp_weights", "UPDATE bp_studies SET findings"):
         retrain("killed", code=-9, prepare=partial(die_after, statement))
     killed, whole = (json.loads(retrain(name).partition("\n{")[2].join(["{", ""])) for name in ("killed", "whole"))
     assert killed["parent"] == whole["parent"] and killed["parent"]["picks"]
