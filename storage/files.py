@@ -4,6 +4,7 @@ import errno
 import os
 import re
 import secrets
+import shlex
 import shutil
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
@@ -29,16 +30,19 @@ def read_study_file(path: Path) -> dict[str, Any]:
     defaults = {"name": path.stem, "database": DEFAULT_DATABASE}
     try:
         return defaults | tomllib.loads(path.read_text("utf-8-sig"))
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path} is not a valid study file: line {line} is not UTF-8. Save it as UTF-8.") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(
-            f"{path} is not a valid study file: {error}. It is TOML: text needs quotes, and a path with backslashes "
-            "needs single quotes."
-        ) from error
+    except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        raise InputError(f"{path} is not a valid study file{_fault(path, error)}") from error
+
+
+def _fault(path: Path, error: UnicodeDecodeError | tomllib.TOMLDecodeError) -> str:
+    if path.suffix.lower() != ".toml":
+        return f". If it is a table, first do: bpsearch init {shlex.quote(str(path))} --target COLUMN"
+    if isinstance(error, UnicodeDecodeError):
+        line = error.object.count(b"\n", 0, error.start) + 1
+        return f": line {line} is not UTF-8. Save it as UTF-8."
+    return f": {error}. It is TOML: text needs quotes, and a path with backslashes needs single quotes."
 
 
 def refuse_inputs(output: Path, inputs: Iterable[Path]) -> None:

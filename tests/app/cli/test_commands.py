@@ -276,7 +276,7 @@ def test_init_writes_a_study_that_check_reads(command):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ("check table.csv", "not a valid study file"),
+        ("check table.csv", "first do: bpsearch init table.csv --target"),
         ("export study.toml -o x.safetensors --pick bets", "Did you mean 'best'?"),
         ("export study.toml -o x.safetensors --pick best --trial 0", "not both"),
         ("show m.safetensors --pick ensemble", "do not apply"),
