@@ -8,6 +8,7 @@ Needs scikit-learn.
 import argparse
 import tempfile
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -36,11 +37,12 @@ def gaussian_process(x, y, test_x, test_y):
     kernel = ConstantKernel() * RBF(np.ones(x.shape[1]), (0.5, 1e5))
     with warnings.catch_warnings(action="ignore"):  # It warns of every length scale that ends at a bound.
         fitted = GaussianProcessRegressor(kernel, alpha=1e-8, normalize_y=True).fit(x[:KERNEL_ROWS], y[:KERNEL_ROWS])
-    processes = (
-        GaussianProcessRegressor(fitted.kernel_, alpha=noise, normalize_y=True, optimizer=None)
-        for noise in (1e-7, 1e-8, 1e-9)
-    )
-    return min(error(process.fit(x, y).predict(test_x), test_y) for process in processes)
+    errors = []
+    for noise in (1e-7, 1e-8, 1e-9):
+        process = GaussianProcessRegressor(fitted.kernel_, alpha=noise, normalize_y=True, optimizer=None)
+        with suppress(np.linalg.LinAlgError):  # Too little noise to factor the kernel's matrix.
+            errors.append(error(process.fit(x, y).predict(test_x), test_y))
+    return min(errors)
 
 
 def columns(x):
