@@ -43,8 +43,10 @@ def follow(tmp_path, monkeypatch, capsys):
             elif language == "toml":
                 Path(text.split()[1]).write_text(text, "utf-8")  # Its first line is a comment that names it.
             elif language in ("sh", "console"):
+                for count, source, target in re.findall(r"(?m)^head -n (\d+) (\S+) > (\S+)", text):
+                    Path(target).write_text("\n".join(lines_of(source)[: int(count)]), "utf-8")
                 for line in re.findall(r"(?m)^(?:\$ )?bpsearch (.*)", text):
-                    bpsearch(*shlex.split(line, comments=True))
+                    bpsearch(*shlex.split(re.sub(r"--time \S+", "--time 1s", line), comments=True))
         return "".join(capsys.readouterr())
 
     return follow
@@ -84,6 +86,12 @@ def test_the_classifier_guide_leads_to_a_list_of_customers(follow):
 
 def test_the_surrogate_guide_leads_to_a_design(follow):
     assert re.search(r"cycle_time\n\d+ .* 0\.[12]\d+\n", follow("docs/guides/surrogate.md"))
+
+
+def test_the_retraining_guide_goes_from_month_to_month(follow):
+    printed = follow("docs/retraining.md")
+    assert "Retrained from march. On" in printed and "Retrained from april. On" in printed
+    assert "Resuming after 2 trials" in printed
 
 
 def test_the_solution_of_the_exercise_passes_its_check(follow):

@@ -1,8 +1,6 @@
 """A new study from an old one's picks."""
 
 import json
-import re
-import shlex
 import shutil
 from functools import partial
 from pathlib import Path
@@ -10,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from processes import command, die_after, record
-from python_examples import run_examples
 from samples import columns, run, write_csv, write_study
 
 import bpsearch
@@ -157,19 +154,3 @@ def test_a_kill_while_retraining_loses_nothing(tmp_path, database):
     killed, whole = (json.loads(retrain(name).partition("\n{")[2].join(["{", ""])) for name in ("killed", "whole"))
     assert killed["parent"] == whole["parent"] and killed["parent"]["picks"]
     assert (record(database, "killed"), record(database)) == (record(database, "whole"), before)
-
-
-def test_the_examples_in_the_docs(tmp_path, monkeypatch):
-    for n_rows, month in enumerate(("march", "april", "may", "june"), 3):
-        table = {name: cells[: 20 * n_rows] for name, cells in columns("regression").items()}
-        write_csv(tmp_path / f"{month}.csv", {"sales": table.pop("y")} | table)
-    text = (Path(__file__).parents[2] / "docs/retraining.md").read_text("utf-8")
-    outputs = []
-    for kind, block in re.findall(r"(?ms)^```(toml|sh)\n(.*?)^```", text):
-        if kind == "toml":
-            (tmp_path / "shops.toml").write_text(block)
-        else:
-            outputs += [command(tmp_path, *shlex.split(line)[1:]) for line in block.splitlines()]
-    assert "Retrained from shops. On" in outputs[1] and "Resuming after 2 trials" in outputs[-1]
-    monkeypatch.chdir(tmp_path)
-    assert run_examples("retraining.md")["june"].problem.lineage.parent == "may"
