@@ -17,13 +17,13 @@ from bpsearch.model.errors import InputError
 from bpsearch.model.inputs.features import MISSING_CODE, Features
 from bpsearch.model.inputs.schema import Schema
 from bpsearch.storage.tables.applying import positional_names, read_batches
-from bpsearch.storage.tables.cells import Field, Markers, Texts, cells_of, contents, largest
+from bpsearch.storage.tables.cells import Field, Markers, Texts, contents, largest, spell
 from bpsearch.storage.tables.formats import Source
 from bpsearch.storage.tables.limits import MAX_MAGNITUDE
 from bpsearch.storage.tables.options import ReadOptions
 
 _SCALARS = (str, int, float, date, type(None))
-_ONE_LINE = np.ones(1, np.intp)
+_ONE_LINE, _ONE_CODE = np.ones(1, np.intp), np.zeros(1, np.int32)
 
 
 class _QuickReader:
@@ -100,7 +100,7 @@ class _QuickReader:
         if not isinstance(value, _SCALARS):
             raise TypeError(value)
         column = self._columns[name]
-        cells = self._markers.blank(cells_of([value]), column.decimal, column.not_missing)
+        cells = self._markers.blank(Texts(_ONE_CODE, [spell(value)]), column.decimal, column.not_missing)
         (content,) = contents([Field(column, cells, _ONE_LINE)])
         return tuple(content.levels) if isinstance(content, Texts) else content[0]
 

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import filterfalse, islice
 from typing import NamedTuple
 
@@ -42,6 +43,7 @@ class Number(NamedTuple):
         return np.nan if others else value
 
 
+@lru_cache(maxsize=4096)
 def parse(text: str) -> Number | None:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_MINUS_SIGNS)

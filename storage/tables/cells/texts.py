@@ -61,7 +61,7 @@ class Texts:
     def spread(self, per_level: Iterable[Any], missing: Any, dtype: type) -> NDArray[Any]:
         """A value for each row from a value for each level. `MISSING_CODE` indexes the end of the list."""
         if isinstance(per_level, np.ndarray):
-            return np.append(per_level, missing).astype(dtype)[self.codes]
+            return np.concatenate([per_level, [missing]], dtype=dtype)[self.codes]
         return np.fromiter(chain(per_level, [missing]), dtype)[self.codes]
 
     def where(self, test: Callable[[str], object]) -> Mask:

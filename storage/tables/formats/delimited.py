@@ -156,7 +156,8 @@ class _Splitter:
         text = text.lstrip("\ufeff")
         if self._separator in ALIGNED:
             parts = re.split(rf"(?<!\S){_QUOTED}", text) if '"' in text else [text]
-            parts[::2] = [_GAP.sub(mark, part) for part in parts[::2]]
+            if "  " in text or "\t" in text:
+                parts[::2] = [_GAP.sub(mark, part) for part in parts[::2]]
             return "".join(parts).replace(f"\n{mark}", "\n").replace(f"{mark}\n", "\n").lstrip(mark)
         text = text if mark == self._separator else text.replace(self._separator, mark)
         if '"' in text and (f'{mark} "' in text or '  "' in text or '\n "' in text):

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice, zip_longest
+from itertools import filterfalse, islice, zip_longest
 from typing import TypeAlias
 
 import numpy as np
@@ -78,8 +78,8 @@ class Habits:
         self._width, self._missing = width, MISSING_WORDS.union(missing)
         self._columns = []
         for cells in islice(zip_longest(*rows[:_SAMPLE], fillvalue=""), _SAMPLE):
-            counts = Counter(cell for cell in cells if cell not in self._missing)
-            n_figures = sum(count for text, count in counts.items() if _FIGURES.fullmatch(text))
+            counts = Counter(filterfalse(self._missing.__contains__, cells))
+            n_figures = sum(map(counts.__getitem__, filter(_FIGURES.fullmatch, counts)))
             self._columns.append((counts, 2 * n_figures >= counts.total()))
 
     def margin(self, inward: Iterable[tuple[int, Line, bool]]) -> int | None:
