@@ -121,9 +121,14 @@ class TrainingSet:
 
     @cached_property
     def _distinct(self) -> dict[int, tuple[Floats, NDArray[np.float64]]]:
-        """For each number with more than two values: those values in order, and their ranks from 0 to 1."""
+        """For each number with more than two values: those values in order, and their ranks from 0 to 1.
+
+        The crosses' inputs, which come last, are left out. Their fine detail on training rows is noise that new rows
+        do not have, and an embedding would learn it.
+        """
         found = {}
-        for j, column in enumerate(self.rows.numbers[:: len(self.rows.numbers) // _SAMPLE + 1].T):
+        n_embeddable = self.rows.numbers.shape[1] - sum(len(cross.inputs) for cross in self.encoder.crosses)
+        for j, column in enumerate(self.rows.numbers[:: len(self.rows.numbers) // _SAMPLE + 1, :n_embeddable].T):
             values, counts = np.unique(column, return_counts=True)
             if j in self.dates:
                 n_earlier = np.searchsorted(np.cumsum(counts), (1 - _LATEST_SHARE) * len(column)) + 1

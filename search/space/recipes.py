@@ -9,7 +9,7 @@ from bpsearch.search.space import portfolio
 
 BASELINE_STARTS = 2
 """The first starts are there to be compared with, and are not expected to win."""
-DERIVED = ("none", "pairs", "crosses", "both")
+DERIVED = ("both", "none")
 INHERITED = ("loss", "derived")
 """Settings that suit a table or do not, whatever the network. A start that leaves one open takes the leader's."""
 

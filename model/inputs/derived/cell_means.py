@@ -66,7 +66,8 @@ def fit_cross(
         trained_on.append(_tamed(other_means / spread))
     half_range = np.log1p(count.max()) / 2
     stored.append(np.log1p(count[kept]) / half_range)
-    trained_on.append(np.log1p(visible * other_count * _PARTS / (_PARTS - 1)) / half_range)
+    # A count gives no target away, and one that varied with the part would tell a network which part a row is in.
+    trained_on.append(np.log1p(visible * np.maximum(count[groups] - 1, 0)) / half_range)
     inputs = np.round(stored, _DECIMALS).tolist()
     return Cross(factors=tuple(factors), cells=distinct[kept].tolist(), inputs=inputs), np.array(trained_on)
 
