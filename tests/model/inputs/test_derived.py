@@ -108,6 +108,13 @@ def test_a_cross_says_as_much_of_training_rows_as_of_new_ones():
     assert correlation(data.rows.numbers[:, 1], slice(700)) < new + 0.03 < correlation(encoded[:700], slice(700))
 
 
+def test_a_cross_gives_a_network_no_detail_that_only_training_rows_have():
+    table, data = fitted(crossed(), "crosses")
+    counts, cells = data.rows.numbers[:, 2], table.features.codes[:, 0] * 10 + table.features.numbers[:, 0]
+    assert all(len(set(counts[cells == cell]) - {0}) <= 1 for cell in set(cells))
+    assert data.architecture(Hyperparameters(embedding="piecewise")).embedded == (0,)
+
+
 def test_a_cross_keeps_no_small_cell_and_gives_zeros_for_unseen_ones():
     table, data = fitted(crossed(), "crosses")
     for cross in data.encoder.crosses:
