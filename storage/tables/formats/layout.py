@@ -13,6 +13,8 @@ from bpsearch.storage.tables.formats.header import TOP_ROWS, Expected, Top
 from bpsearch.storage.tables.formats.sheet import ALIGNED, Habits, Sheet, is_comment
 from bpsearch.storage.tables.grid import Chunk, Grid, Omission, name_lines
 
+_PHRASE = r"\s*[^\W\d].* "
+
 
 class Layout:
     """Settled on a file's first sheet, whose rows are the head of `grid`."""
@@ -67,7 +69,9 @@ class Layout:
     def _interruptions(self, sheet: Sheet, kept: Mask) -> list[int]:
         """The comments, the repeats of the header, and titles after an empty line. Few rows are read whole."""
         header, field = self._header, self.fields[0]
-        titles = (sheet.widths == 1) & (self._width > 2) & _apart(kept) & sheet.where(0, r"\s*[^\W\d].* ")
+        titles = (sheet.widths == 1) & (self._width > 2) & _apart(kept)
+        if titles.any():
+            titles &= sheet.where(0, _PHRASE)
         suspects = sheet.where(0, "#")
         if suspects.any():
             suspects &= sheet.where(0, r"#+(\s|$)") | (sheet.widths != self._width) | ~sheet.filled(1)

@@ -98,7 +98,8 @@ class Habits:
     def is_row(self, line: Line) -> bool:
         """Whether it surely is one."""
         n_at_home, n_foreign = self._judge(line)
-        return n_at_home > 0 and not n_foreign and not self._is_aside(line, apart=False)
+        is_filled = n_at_home > 0 or n_filled(line) >= self._width
+        return is_filled and not n_foreign and not self._is_aside(line, apart=False)
 
     def _is_aside(self, line: Line, apart: bool) -> bool:
         """Whether it surely is no row, but such as units or a footnote. One that stands `apart` takes less proof."""

@@ -133,6 +133,12 @@ def test_a_table_without_a_header_keeps_its_first_rows(write, rows):
     assert len(open_grid(write("A title\n" + rows * 3), ReadOptions()).head) == 3 * rows.count("\n")
 
 
+def test_a_broken_line_among_free_texts_takes_no_rows_with_it(write):
+    rows = [f"Title {n},Body {n}\n" for n in range(20)]
+    with pytest.raises(InputError, match="line 12 has 1 cell"):
+        open_grid(write("".join(["title,body\n", *rows[:10], "Broken\n", *rows[10:]])), ReadOptions())
+
+
 def test_keys_settle_what_the_rules_cannot(read):
     content = "y,1\n" * 150 + "x,y\n" + rows_of("{x},{y}") + "Part two\n" + rows_of("{x},{y}") + "9,9\n"
     with pytest.raises(InputError, match=r"line 182 has 1 cell.*skip_lines = \[182\]"):
