@@ -22,7 +22,9 @@ os.environ.pop("OPENBLAS_L2_SIZE", None)
 if AVX2_ALONE := "--avx2" in sys.argv:
     os.environ["NUMBA_CPU_NAME"] = "haswell"
     os.environ["NUMBA_CPU_FEATURES"] = "+sse2,+avx,+avx2,+fma,+bmi,+bmi2"
-    os.environ["XLA_FLAGS"] = "--xla_cpu_max_isa=AVX2"
+    # XLA's limit binds only its own code. Of its libraries, YNNPACK has to be turned off, and oneDNN has its own.
+    os.environ["XLA_FLAGS"] = "--xla_cpu_max_isa=AVX2 --xla_cpu_experimental_ynn_fusion_type="
+    os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX2"
 # ruff: noqa: E402
 
 import numpy as np
