@@ -106,7 +106,7 @@ def test_the_study_file(tmp_path):
 
 
 def test_every_link_leads_to_a_file_and_a_heading():
-    for page in PAGES:
+    for page in [ROOT / "CHANGELOG.md", *PAGES]:
         prose = re.sub(r"(?s)```.*?```", "", page.read_text("utf-8"))
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
             target = page.parent / path if path else page
