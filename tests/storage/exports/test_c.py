@@ -1,7 +1,6 @@
 import re
 from dataclasses import replace
 from itertools import cycle
-from types import SimpleNamespace
 from typing import get_args
 
 import compiled
@@ -18,7 +17,7 @@ from bpsearch.model.stop import Stop
 from bpsearch.model.study.pick import Pick
 from bpsearch.search.data.encoding import training_set
 from bpsearch.search.data.parts import Part
-from bpsearch.search.data.validation import Fold
+from bpsearch.search.data.validation import Fold, Validation
 from bpsearch.search.finishing.spreads import with_spreads
 from bpsearch.storage.exports.c import files
 from bpsearch.storage.exports.c.conversion import convert
@@ -149,7 +148,7 @@ def test_several_targets_with_an_exposure_and_intervals_agree(source):
     targets = {"u": rng.poisson(0.4, 240), "v": rng.gamma(9, 2, 240)}
     model, part = several(columns | targets, {"has_exposure": True}, exposure="years")
     pick = Pick("best", model, {}, None, 0.0, model.outputs(part.features))
-    (pick,) = with_spreads([pick], SimpleNamespace(folds=[Fold(part, part)], truth=part.truth), Stop())
+    (pick,) = with_spreads([pick], Validation([Fold(part, part)], 1), Stop())
     model = with_intervals(pick.model, 0.9)
     columns["a"][:3] = [None, 30.0, -1e6]
     export_model(model, source)
