@@ -158,7 +158,7 @@ def test_a_bad_study_is_refused_and_leaves_nothing(service, changes, status, key
     ("path", "body", "status", "words"),
     [
         ("dome/predict", {"rows": [ROW]}, 404, "Did you mean 'done'?"),
-        ("done/predict?pick=worst", {"rows": [ROW]}, 422, "'best', 'ensemble' or 'smallest'"),
+        ("done/predict?pick=worst", {"rows": [ROW]}, 422, "'best', 'ensemble', 'smallest' or 'shrunk'"),
         ("done/predict", {"rows": [{"a": 1}]}, 422, "colour"),
         ("done/predict", {"rows": [ROW | {"a": "many"}]}, 422, "many"),
         ("done/predict", {"rows": [ROW | {"a": None}, ROW | {"a": 10**400}]}, 422, "rows"),
