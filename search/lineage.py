@@ -11,7 +11,7 @@ from bpsearch.search.settings.keys import Settings
 from bpsearch.storage.database.lineage import picked_trials, total_work
 from bpsearch.storage.database.results import Results, Study
 
-_WORK_SHARE = 0.25
+_WORK_SHARE = 0.2
 """Of the search that found them, the configurations may take this much to train. That of `best` is always trained."""
 
 
