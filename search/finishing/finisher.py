@@ -20,7 +20,7 @@ from bpsearch.search.picks.picker import Picker
 from bpsearch.search.picks.refitting import Refitter
 from bpsearch.search.picks.teaching import Tutor
 
-REFIT_SHARE, TEACHING_SHARE = 0.18, 0.14
+REFIT_SHARE, TEACHING_SHARE = 0.18, 0.12
 """The most of the budget that each is planned to take."""
 _INTERVAL_WORK = 250_000  # For each test row and output: the resamples of a score's interval.
 _FINDINGS_WORK = 4e10

@@ -16,7 +16,7 @@ from bpsearch.search.picks.made_up import made_up_rows
 
 MAX_CELLS = 6_000_000
 """Of a lesson's inputs and outputs together."""
-_REAL_SHARE, _LEAST_CLOSE_SHARE = 0.5, 0.15
+_REAL_SHARE, _LEAST_REAL_SHARE = 0.5, 0.15
 
 
 @dataclass(frozen=True)
@@ -26,27 +26,14 @@ class Lesson:
     weights: Doubles
 
     @classmethod
-    def of(
-        cls,
-        teacher: Model,
-        part: Part,
-        n_rows: int,
-        rng: np.random.Generator,
-        stop: Stop,
-        workers: int = 1,
-        close: bool = False,
-    ) -> Self:
-        """Of up to `n_rows` rows, in random order. At most half are the part's own, and the rest are made from them.
-
-        A `close` lesson suits a small student, which must spend its few weights where the real rows are. It repeats
-        those, and makes rows up between nearer neighbours.
-        """
+    def of(cls, teacher: Model, part: Part, n_rows: int, rng: np.random.Generator, stop: Stop, workers: int = 1) -> Self:
+        """Of up to `n_rows` rows, in random order. At most half are the part's own, and the rest are made from them."""
         n_rows = min(n_rows, cls.most_rows(teacher))
         own = part.features
         real = rng.permutation(len(own))[: int(_REAL_SHARE * n_rows)]
-        if close:
-            real = np.resize(real, max(len(real), int(_LEAST_CLOSE_SHARE * n_rows)))
-        made_up, origins = made_up_rows(own, n_rows - len(real), rng, close)
+        # A few real rows are repeated, since a student must do best where they are.
+        real = np.resize(real, max(len(real), int(_LEAST_REAL_SHARE * n_rows)))
+        made_up, origins = made_up_rows(own, n_rows - len(real), rng)
         order = rng.permutation(n_rows)
         sources = np.concatenate([real, origins])[order]
         features = replace(

@@ -20,15 +20,12 @@ _LEVEL_AXES, _MOST_AXES = 3, 64
 _FURTHEST = 3.0  # Standard deviations.
 
 
-def made_up_rows(real: Features, count: int, rng: np.random.Generator, close: bool = False) -> tuple[Features, Indices]:
-    """The new rows, and the real row that each started from. `close` seeks neighbours in a region, not a sample."""
-    blocks = np.array_split(rng.permutation(len(real)), len(real) // _BLOCK + 1)
-    needed = blocks[: count // len(blocks[0]) + 1]
-    if close:
-        rows = np.concatenate(needed)
-        needed = [rows[region] for region in _regions(_points(real.take(rows), rng), np.arange(len(rows)), rng)]
-    pairs = np.concatenate([_with_neighbours(real, block, rng) for block in needed])
-    chosen = np.resize(np.arange(len(pairs)), count)
+def made_up_rows(real: Features, count: int, rng: np.random.Generator) -> tuple[Features, Indices]:
+    """The new rows, and the real row that each started from."""
+    rows = rng.permutation(len(real))[: max(count, _BLOCK)]
+    regions = _regions(_points(real.take(rows), rng), np.arange(len(rows)), rng)
+    pairs = np.concatenate([_with_neighbours(real, rows[region], rng) for region in regions])
+    chosen = np.resize(rng.permutation(len(pairs)), count)
     origins = pairs[chosen, 0]
     partners = pairs[chosen, rng.integers(1, pairs.shape[1], count)]
     start, end = real.take(origins), real.take(partners)

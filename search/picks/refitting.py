@@ -26,6 +26,8 @@ from bpsearch.search.picks.vetting import Panel, Probe
 MOST_NETWORKS = 24
 """That an ensemble's shares are dealt out to. More would only slow its predictions."""
 FEWEST_NETWORKS = 6
+THIN_FOLDS_SHARE = 0.35
+"""Of the allowed work. Where each network has seen nearly every row, a refit is worth having only if it is cheap."""
 QUIET = 0.5
 """The share of the baseline's loss below which an ensemble gains from a refit."""
 
@@ -75,12 +77,14 @@ class Refitter:
 
     def _plan(self, picks: Sequence[Pick], trials: Sequence[Trial], allowed: float) -> list[Shares]:
         """For each pick, the most networks that the allowed work pays for. None for a pick that is better left."""
+        is_optional = self.stated is None and self.dataset.validation.dealt
+        if is_optional:
+            allowed *= THIN_FOLDS_SHARE
         for count in range(MOST_NETWORKS, 0, -2):
             dealt = [self._dealt(pick.sources, count) for pick in picks]
             plan = [shares if self._gains(pick, shares) else {} for pick, shares in zip(picks, dealt, strict=True)]
             if sum(self._works(plan, trials)) <= allowed:
                 return plan
-        is_optional = self.stated is None and self.dataset.validation.dealt
         return [{} for _ in picks] if is_optional else plan
 
     def _gains(self, pick: Pick, shares: Shares) -> bool:

@@ -82,4 +82,4 @@ def _lesson(teacher: Model, part: Part, seconds: float, rng: np.random.Generator
     labelling = (time.monotonic() - started) / _FEWEST_ROWS / workers
     per_row = labelling + _SECONDS_A_MADE_UP_CELL * len(teacher.schema.inputs)
     n_rows = int(np.clip(seconds / per_row, _FEWEST_ROWS, max(_MOST_ROWS_PER_REAL_ROW * len(part), _FEWEST_ROWS)))
-    return Lesson.of(teacher, part, n_rows, rng, stop, workers, close=True)
+    return Lesson.of(teacher, part, n_rows, rng, stop, workers)

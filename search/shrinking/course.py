@@ -66,7 +66,7 @@ class Course:
     def _search(self, validation: Validation, drafter: Drafter) -> Attempt:
         room, held = self._classroom(drafter, 1.5 * self._trial_seconds, self._workers), validation.folds[0].validation
         n_rows, rng = int(np.clip(2 * len(held), *_EXAM_ROWS)), np.random.default_rng(self._seed)
-        exam = Lesson.of(drafter.teacher, held, n_rows, rng, self._stop, close=True)
+        exam = Lesson.of(drafter.teacher, held, n_rows, rng, self._stop)
         search = DesignSearch(room, exam, self._max_bytes, self._trial_seconds, self._seed)
         for attempt in search.attempts(self._workers, lambda: self._elapsed < SEARCH_SHARE * self._seconds):
             if attempt is search.best:

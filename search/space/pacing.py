@@ -11,8 +11,10 @@ SCREENING_SCALE = 2.7e9
 """A screening trial gets the geometric mean of this and the whole budget, so more time buys more and longer ones."""
 SCREENING_ENDS, PROMOTION_ENDS = 0.25, 0.5
 """As shares of the search's time."""
-PROMOTION_SHARE = 0.15
-_LEAP = 4
+PROMOTION_SHARE, LONGEST_SHARE = 0.15, 0.2
+LONG_ENOUGH = 2e11
+"""Past this, several varied networks gain more than one that is trained for as long as they are together."""
+_LEAP, _DEAR = 4, 1.5
 _LEAST_SHARE = 0.3  # Of a screening trial's work. A trial with less would teach nothing.
 
 
@@ -23,6 +25,8 @@ class Allowances(NamedTuple):
     """For a leader that was still improving when it ended. 0 holds the leaders back."""
     most: float
     """For a kind of trial that has left all others far behind."""
+    is_dear: bool = False
+    """Whether a new configuration costs too much to be a blind guess."""
 
 
 def by_count(number: int, n_rows: int, work_seen: float) -> Allowances:
@@ -36,7 +40,7 @@ def by_count(number: int, n_rows: int, work_seen: float) -> Allowances:
 
 
 def by_clock(outlook: Outlook, leader_work: float) -> Allowances | None:
-    """Screens cheaply, promotes the leaders, and then gives them all that they can use. None if time is up."""
+    """Screens cheaply, promotes the leaders, and then trains more of their kind. None if time is up."""
     screening = math.sqrt(SCREENING_SCALE * outlook.whole)
     if outlook.left < _LEAST_SHARE * screening:
         return None
@@ -46,4 +50,5 @@ def by_clock(outlook: Outlook, leader_work: float) -> Allowances | None:
         return Allowances(fresh=screening, rematch=PROMOTION_SHARE * outlook.whole, most=outlook.left)
     # A newcomer can join the leaders only if it is trained as long as they were.
     fresh = min(max(screening, leader_work), outlook.left)
-    return Allowances(fresh, rematch=outlook.left, most=outlook.left)
+    longest = min(max(LONGEST_SHARE * outlook.whole, LONG_ENOUGH), outlook.left)
+    return Allowances(fresh, rematch=longest, most=outlook.left, is_dear=fresh > _DEAR * screening)

@@ -11,7 +11,7 @@ from optuna.trial import FrozenTrial, TrialState, create_trial
 from bpsearch.model.network.hyperparameters import Hyperparameters
 from bpsearch.model.study.trial import Trial
 from bpsearch.search.space.history import History
-from bpsearch.search.space.recipes import BASELINE_STARTS, INHERITED
+from bpsearch.search.space.recipes import BASELINE_STARTS, INHERITED, TRAINING
 from bpsearch.search.space.rematches import slimmed
 from bpsearch.search.space.space import Proposal, Space
 
@@ -26,16 +26,26 @@ class Proposer:
         self._sampler, self._space, self._history = sampler, space, history
         self._grid = space.grid()
 
-    def proposals(self, number: int, seed: int) -> Iterator[Proposal]:
+    def proposals(self, number: int, seed: int, follows_leader: bool) -> Iterator[Proposal]:
         """In order of preference."""
         if self._sampler == "grid":
             yield from itertools.islice(self._grid, None)  # Unlike the grid itself, a slice is not closed with us.
             return
         if self._sampler == "tpe":
+            yield from self._kin() if follows_leader and self._history.best[0].params.units else ()
             yield from self._informed(number, seed)
         study = _random_study(seed)
         yield from (study.ask(self._space.distributions).params for _ in range(_RETRIES))
         yield from itertools.islice(self._space.everything(), _MAX_SCAN)
+
+    def _kin(self) -> Iterator[Proposal]:
+        """The leader's training settings, with the form of each start in turn."""
+        leader = self._history.best[0].params
+        training = {name: getattr(leader, name) for name in (*INHERITED, *TRAINING)}
+        for start in self._space.starts[BASELINE_STARTS:]:
+            proposal = self._space.proposal_for(start | training | {"units": max(leader.units)})
+            if not self._history.most_work(self._space.params(proposal)):
+                yield proposal
 
     def _informed(self, number: int, seed: int) -> Iterator[Proposal]:
         best, proposed = self._history.best, self._history.proposed

@@ -13,6 +13,9 @@ DERIVED = ("both", "none")
 INHERITED = ("loss", "derived")
 """Settings that suit a table or do not, whatever the network. A start that leaves one open takes the leader's."""
 
+TRAINING = ("dropout", "level_dropout", "label_smoothing", "learning_rate", "weight_decay", "averaging", "epochs")
+"""Settings that decide how fast a network overfits. Where trials are dear, new ones keep the leader's."""
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -78,7 +81,7 @@ def modern(n_rows: int, head: Head) -> Recipe:
         "learning_rate": Range(0.001, 0.025, log=True),
         "weight_decay": Range(0.01, 3.0, log=True),
         "averaging": Range(0.02, 0.2, log=True),
-        "epochs": Range(8, 1024, log=True),
+        "epochs": Range(4, 1024, log=True),
     }
     if head.task == "regression":
         standard["power"] = head.power

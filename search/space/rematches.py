@@ -1,4 +1,4 @@
-"""Variants of the leading trials: larger ones for those that were still improving, and smaller ones for `smallest`."""
+"""Variants of the leading trials: larger ones for those that could use more, and smaller ones for `smallest`."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,13 +7,12 @@ from statistics import fmean
 from bpsearch.model.network.hyperparameters import Hyperparameters
 from bpsearch.model.study.trial import Trial
 
-CONTENDERS = 3
+CONTENDERS = 4
 LEAST_GROWTH, MOST_GROWTH = 1.8, 4.0
 WIDENING = 0.25
 """Widths grow with this power of the work, and epochs take the rest."""
-STILL_IMPROVING = 0.85
-"""The share of its epochs after which a network must have had its best one. Any earlier, and it has begun to
-overfit, so that more networks would gain more than longer ones."""
+STILL_IMPROVING, SLOW_TO_OVERFIT = 0.85, 0.5
+"""Shares of its epochs after which a network had its best one. The first earns more length, the second only width."""
 
 
 def family(params: Hyperparameters) -> frozenset[object]:
@@ -22,16 +21,26 @@ def family(params: Hyperparameters) -> frozenset[object]:
     return frozenset((dict(params) | {"units": shape, "epochs": None}).items())
 
 
-def was_improving(trial: Trial) -> bool:
-    kept = fmean(network.kept_epoch for network in trial.networks)
-    can_grow = bool(trial.params.units) and not trial.params.is_second_order
-    return can_grow and kept >= STILL_IMPROVING * trial.params.epochs
+def contenders(leaders: Sequence[Trial]) -> list[Trial]:
+    """The best of each of the leading families."""
+    by_family: dict[frozenset[object], Trial] = {}
+    for trial in leaders:
+        by_family.setdefault(family(trial.params), trial)
+    return list(by_family.values())[:CONTENDERS]
 
 
-def grown(params: Hyperparameters, growth: float) -> Hyperparameters:
-    """For `growth` times the work. The epochs are more than that can pay for, and are left for sizing to cut."""
-    units = tuple(round(width * growth**WIDENING) for width in params.units)
-    return params.model_copy(update={"units": units, "epochs": math.ceil(params.epochs * growth)})
+def grown(trial: Trial, growth: float) -> Hyperparameters | None:
+    """For `growth` times the work. None if the trial shows no sign that it could use it."""
+    params = trial.params
+    kept = fmean(network.kept_epoch for network in trial.networks) / params.epochs
+    if not params.units or params.is_second_order or kept < SLOW_TO_OVERFIT:
+        return None
+    is_improving = kept >= STILL_IMPROVING
+    widening = growth ** (WIDENING if is_improving else 2 * WIDENING)
+    units = tuple(round(width * widening) for width in params.units)
+    # These epochs may be more than the work pays for. Sizing cuts them.
+    epochs = math.ceil(params.epochs * growth) if is_improving else params.epochs
+    return params.model_copy(update={"units": units, "epochs": epochs})
 
 
 def slimmed(leaders: Sequence[Trial]) -> Iterator[Hyperparameters]:

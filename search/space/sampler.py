@@ -102,7 +102,8 @@ class Sampler:
             yield from self._precise(allowances.most)
         if self._settings.search.sampler == "tpe":
             yield from self._rematches(allowances.rematch)
-        yield from (self._sized(proposal, allowances.fresh) for proposal in self._proposer.proposals(number, seed))
+        proposals = self._proposer.proposals(number, seed, follows_leader=allowances.is_dear)
+        yield from (self._sized(proposal, allowances.fresh) for proposal in proposals)
 
     def _precise(self, allowance: float) -> Iterator[_Candidate]:
         for params in precise_trials(self._history.best, self._baseline_loss, self._folds, allowance):
@@ -111,13 +112,12 @@ class Sampler:
                 yield _Candidate(params, self._space.nearest_to(params), is_proven=True)
 
     def _rematches(self, allowance: float) -> Iterator[_Candidate]:
-        for trial in filter(rematches.was_improving, self._history.best[: rematches.CONTENDERS]):
+        for trial in rematches.contenders(self._history.best):
             work = self._sizer.work(trial.params)
             has_had_one = work < self._history.most_work(trial.params)
             growth = min(allowance / work, rematches.MOST_GROWTH)
-            if growth >= rematches.LEAST_GROWTH and not has_had_one:
-                proposal = self._space.nearest_to(rematches.grown(trial.params, growth))
-                yield self._sized(proposal, growth * work, is_proven=True)
+            if growth >= rematches.LEAST_GROWTH and not has_had_one and (larger := rematches.grown(trial, growth)):
+                yield self._sized(self._space.nearest_to(larger), growth * work, is_proven=True)
 
     def _sized(self, proposal: Proposal, allowance: float, is_proven: bool = False) -> _Candidate:
         return _Candidate(self._sizer.fit(self._space.params(proposal), allowance), proposal, is_proven)

@@ -72,7 +72,7 @@ def test_a_leader_that_stopped_early_gets_no_rematch():
     assert len({family(plan.params) for plan in plans}) == len(plans)
 
 
-def test_by_the_clock_trials_are_screened_and_then_the_leader_gets_what_is_left():
+def test_by_the_clock_trials_are_screened_and_then_the_leaders_are_promoted():
     sampler, whole, spent, plans = pretend.sampler(n_rows=20_000, time=30), 1.5e12, 0.0, []
     while plan := sampler.ask(len(plans), Outlook(spent / whole, whole, whole - spent)):
         pretend.tell(sampler, plan, 50 + 1e9 / work(plan), kept=1.0)
@@ -80,7 +80,7 @@ def test_by_the_clock_trials_are_screened_and_then_the_leader_gets_what_is_left(
         spent += work(plan)
     assert 0.9 * whole < spent <= whole
     assert max(map(work, plans[:5])) < 0.05 * whole
-    assert max(map(work, plans)) > 0.3 * whole
+    assert 0.12 * whole < max(map(work, plans)) < 0.22 * whole
 
 
 def test_a_top_trial_is_tried_at_half_its_width():
