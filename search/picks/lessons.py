@@ -26,7 +26,9 @@ class Lesson:
     weights: Doubles
 
     @classmethod
-    def of(cls, teacher: Model, part: Part, n_rows: int, rng: np.random.Generator, stop: Stop, workers: int = 1) -> Self:
+    def of(
+        cls, teacher: Model, part: Part, n_rows: int, rng: np.random.Generator, stop: Stop, workers: int = 1
+    ) -> Self:
         """Of up to `n_rows` rows, in random order. At most half are the part's own, and the rest are made from them."""
         n_rows = min(n_rows, cls.most_rows(teacher))
         own = part.features
