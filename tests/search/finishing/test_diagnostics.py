@@ -6,12 +6,14 @@ from samples import columns, run, write_csv, write_study
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix
 
+from bpsearch.model.heads import Classes
 from bpsearch.model.scoring.metrics import Outcome
 from bpsearch.model.stop import Stop, Stopped
 from bpsearch.search.data.dataset import Dataset
 from bpsearch.search.finishing import diagnostics as findings
 from bpsearch.search.settings.loading import load_settings
 
+HEAD = Classes(metric="accuracy", labels=("a", "b"))
 ONE_TRIAL = {"trials": 1, "sampler": "grid"}
 SMALL = {"shapes": [[16]], "epochs": 30, "embedding": "none"}
 
@@ -36,7 +38,7 @@ def outcome(n, n_classes, positive=None):
 @pytest.mark.parametrize(("n_classes", "positive"), [(2, 0), (2, 1), (4, None)])
 def test_confusion_and_calibration_agree_with_scikit_learn(n_classes, positive):
     o = outcome(500, n_classes, positive)
-    errors, matrix = findings.describe_errors(o), np.zeros((n_classes, n_classes), int)
+    errors, matrix = findings.describe_errors(HEAD, o), np.zeros((n_classes, n_classes), int)
     for actual, predicted, rows in errors["confusion"]:
         matrix[actual, predicted] = rows
     np.testing.assert_array_equal(matrix, confusion_matrix(o.actual, o.predicted))
@@ -48,7 +50,7 @@ def test_confusion_and_calibration_agree_with_scikit_learn(n_classes, positive):
 def test_an_unseen_label_is_counted_and_a_row_of_no_weight_is_not():
     outputs = np.array([[0.0, 1.0], [0.0, 1.0], [1.0, 0.0], [0.0, 1.0]])
     o = Outcome(np.array([-1, 1, 0, 1]), outputs.argmax(axis=1), outputs, np.array([2.0, 1, 0, 1]), 1)
-    assert findings.describe_errors(o) == {
+    assert findings.describe_errors(HEAD, o) == {
         "rows": 3,
         "confusion": [[1, 1, 2], [-1, 1, 1]],
         "calibration": [(1, 0.5, 3)],
@@ -56,7 +58,7 @@ def test_an_unseen_label_is_counted_and_a_row_of_no_weight_is_not():
 
 
 def test_many_classes_keep_only_the_fullest_cells():
-    rows = [count for *_, count in findings.describe_errors(outcome(20_000, 100))["confusion"]]
+    rows = [count for *_, count in findings.describe_errors(HEAD, outcome(20_000, 100))["confusion"]]
     assert len(rows) == findings.MAX_CELLS
     assert rows == sorted(rows, reverse=True)
 
