@@ -139,12 +139,16 @@ class _Run:
         self._note_idle_workers(executor.workers)
         self._observer.started(ledger.trials, ledger.picks, self._budget)
         was_finished, settings_before = self._before["state"] == "finished", self._before["settings"]
+
+        def picks_are_outdated() -> bool:
+            return len(ledger.trials) > n_trials or not was_finished or changes_picks(settings_before, self.described)
+
         try:
             ledger.follow_space(train_again(ledger.lost_leaders(), executor, stop))
             self._writer.record_stated(stated_keys(self._study.stated))
             if not (was_finished and settings_before == self.described):
                 self._search(executor, mirror, stop)
-            if len(ledger.trials) > n_trials or not was_finished or changes_picks(settings_before, self.described):
+            if picks_are_outdated():
                 finished = self._finisher.finish(ledger.leaders, ledger.trials, stop, self._observer.finishing)
                 finished.findings["parent"] = compare_with_parent(self._study, finished.picks, stop)
                 self._writer.finish(*finished)
@@ -152,9 +156,12 @@ class _Run:
             else:
                 self._writer.mark("finished", settings=self.described)
         except (Stopped, KeyboardInterrupt):
-            self._mark("interrupted")
-            with suppress(Stopped), stop_after(_GRACE_SECONDS) as soon:
-                self._writer.finish(*self._finisher.finish_at_once(ledger.leaders, ledger.trials, soon))
+            if picks_are_outdated():  # Or else the finished study stands, with its refitted and taught picks.
+                self._mark("interrupted")
+                with suppress(Stopped), stop_after(_GRACE_SECONDS) as soon:
+                    self._writer.finish(*self._finisher.finish_at_once(ledger.leaders, ledger.trials, soon))
+            else:
+                self._writer.mark("finished")
             raise
         if not ledger.picks:
             last = ledger.trials[-1]

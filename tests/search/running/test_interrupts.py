@@ -108,6 +108,21 @@ def test_ctrl_c_within_a_commit_lets_it_end(tmp_path, statement):
     assert record(tmp_path / "results.db") == record(tmp_path / "unbroken.db")
 
 
+def test_ctrl_c_before_a_further_trial_keeps_the_finished_picks(tmp_path):
+    class Impatient(Observer):
+        def started(self, trials, picks, budget):
+            signal.raise_signal(signal.SIGINT)
+
+    before = run(write_study(tmp_path, search={"trials": 2, "refit": True})).picks()
+    assert before["best"]["refit"]
+    path = write_study(tmp_path, search={"trials": 3, "refit": True})
+    with raising_keyboard_interrupt():
+        run_study(load_settings(path), Impatient())
+    with Results(tmp_path / "results.db") as results:
+        assert results.study().picks() == before
+    assert len(run(path).leaderboard()) == 3
+
+
 def test_ctrl_c_ends_a_run_that_is_waiting_for_a_locked_database(tmp_path):
     with Command(tmp_path, "run", write_study(tmp_path, search={"trials": 100_000})) as running:
         running.wait_until(lambda: "trial 0" in running.output)
