@@ -25,6 +25,7 @@ def settle_problem(settings: Settings, dataset: Dataset) -> Problem:
     head = _head(settings, dataset)
     _check_classes(head, dataset)
     seen = dataset.seen.rows[:: len(dataset.seen) // 50_000 + 1]
+    leaks = find_leaks(table.schema, table.features.take(seen), table.targets[seen], dataset.division.order)
     return Problem(
         table=table.schema,
         head=head,
@@ -38,7 +39,7 @@ def settle_problem(settings: Settings, dataset: Dataset) -> Problem:
         sorted_by_target=_comes_in_runs(train.truth.targets),
         notes=(*dataset.notes, *count_repeats(dataset), *_absent_classes(dataset)),
         omissions=tuple(dataset.omissions),
-        warnings=(*dataset.warnings, *find_leaks(table.schema, table.features.take(seen), table.targets[seen])),
+        warnings=(*dataset.warnings, *leaks),
     )
 
 

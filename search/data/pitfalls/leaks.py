@@ -20,20 +20,23 @@ MIN_SUPPORT = 20
 RARE_SHARE = 0.25
 
 
-def find_leaks(schema: Schema, features: Features, targets: NDArray[Any]) -> list[str]:
-    """A sentence for each suspect column, with the line that leaves it out."""
+def find_leaks(schema: Schema, features: Features, targets: NDArray[Any], clock: str | None = None) -> list[str]:
+    """A sentence for each suspect column, with the line that leaves it out.
+
+    The `clock` orders the split. A forecast is always told the time that it is for, so that column is no suspect.
+    """
     if len(schema.targets) == 1:
-        return _leaks_of_one(schema, features, targets)
+        return _leaks_of_one(schema, features, targets, clock)
     sentences = []
     for k, column in enumerate(targets.T[:MAX_TARGETS]):
         known = np.flatnonzero(~np.isnan(column))
         own_schema = schema.model_copy(update={"labels": schema.label_pairs[k]}) if schema.label_pairs else schema
         own_targets = column[known].astype(int if schema.label_pairs else float)
-        sentences += _leaks_of_one(own_schema, features.take(known), own_targets)
+        sentences += _leaks_of_one(own_schema, features.take(known), own_targets, clock)
     return list(dict.fromkeys(sentences))
 
 
-def _leaks_of_one(schema: Schema, features: Features, targets: NDArray[Any]) -> list[str]:
+def _leaks_of_one(schema: Schema, features: Features, targets: NDArray[Any], clock: str | None) -> list[str]:
     n_columns = features.numbers.shape[1] + features.codes.shape[1]
     rows = _sample(schema, targets, min(MAX_ROWS, max(1_000, MAX_CELLS // n_columns)))
     if len(rows) < MIN_ROWS:
@@ -47,7 +50,7 @@ def _leaks_of_one(schema: Schema, features: Features, targets: NDArray[Any]) -> 
         else:
             finding = _fixes_class(values[rows], sampled, ordered=levels is None)
             finding = finding or _marks_rare_class(values, targets, rows, levels, schema.labels)
-        if finding:
+        if finding and name != clock:
             sentences.append(
                 f"{name!r} may give the target away: {finding}. If it is not known at the time of a prediction, "
                 f"add ignore = {json.dumps([name], ensure_ascii=False)}."

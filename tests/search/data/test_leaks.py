@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from bpsearch.search.data.pitfalls.leaks import find_leaks
+from bpsearch.search.preparation import Preparation
+from bpsearch.search.settings.loading import load_settings
 from bpsearch.storage.tables import ReadOptions, read_table
 
 rng = np.random.default_rng(0)
@@ -42,3 +44,10 @@ def test_a_leak_is_named_with_its_cure(column, target):
 )
 def test_a_good_predictor_is_no_leak(column, target):
     assert leaks(column, target) == []
+
+
+def test_the_date_of_a_forecast_is_no_leak():
+    days = np.arange(300)
+    table = {"day": np.datetime64("2020-01-01") + days, "total": 2.0 * days + 0.1, "y": days + NOISE[:300]}
+    (warning,) = Preparation(load_settings({"data": {"train": table, "target": "y"}})).problem.warnings
+    assert warning.startswith("'total' may give the target away")
