@@ -4,7 +4,9 @@ from itertools import pairwise
 from math import prod
 
 from bpsearch.model.errors import InputError
+from bpsearch.model.inputs.words import Vocabulary
 from bpsearch.model.network.architecture import D_EMBEDDING
+from bpsearch.search.data.parts import Part
 from bpsearch.search.preparation import Preparation
 from bpsearch.search.settings.dimensions import Dimension, Range
 from bpsearch.search.space.sizing import MAX_PARAMETERS
@@ -25,9 +27,10 @@ def check_memory(study: Preparation) -> None:
     parameters = min(parameters, search.max_parameters or MAX_PARAMETERS, MAX_PARAMETERS)
     kept = study.dataset.validation.n_networks * 4  # A trial in training, and the fewest leaders.
     n_encodings = prod(len(space.dimensions[name].grid()) for name in ("scaling", "derived", "loss"))
+    row_width = n_columns + _terms_per_row(study.dataset.seen)
     needs = {
         "the encoded table; use a fraction for validation, or fewer rows or columns": (
-            (sizes["train"] + sizes["validation"]) * n_columns * problem.folds * n_encodings
+            (sizes["train"] + sizes["validation"]) * row_width * problem.folds * n_encodings
         ),
         "the validation outputs; lower validation or networks": kept * sizes["validation"] * widths[-1],
         "the weights; lower max_parameters, networks or workers": (kept + workers * _COPIES_IN_TRAINING) * parameters,
@@ -39,6 +42,13 @@ def check_memory(study: Preparation) -> None:
             f"This study could need {needed / 1e9:.1f} GB of memory, and {total / 1e9:.1f} GB is free. "
             f"The largest part is {max(needs, key=needs.__getitem__)}."
         )
+
+
+def _terms_per_row(part: Part) -> int:
+    """The codes that an encoded row has for its texts."""
+    schema, features = part.table.schema, part.table.features
+    columns = map(schema.coded.index, schema.names("text"))
+    return sum(Vocabulary.fit(j, features.corpus(j), part.rows).span for j in columns)
 
 
 def _insisted(dimension: Dimension, sampler: str) -> int:
