@@ -32,10 +32,11 @@ _MAX_ROWS_PER_WORD = 10
 class _Sign(IntEnum):
     """What shows a column to be an id, from the weakest evidence to the strongest."""
 
-    NUMBERING = 1
-    WORDS = 2
-    CODES = 3
-    NAME = 4
+    SCATTERED_NUMBERS = 1
+    NUMBERING = 2
+    WORDS = 3
+    CODES = 4
+    NAME = 5
 
 
 class _Pairs(NamedTuple):
@@ -98,15 +99,17 @@ def _sign_of_id(name: str, column: Typed, targets: Indices) -> _Sign | None:
     if len(distinct) < _MIN_CODES or rows_per_value > 2 * len(distinct):
         return None
     if column.role == "numeric":
-        return _Sign.NUMBERING if _is_numbering(values, distinct, targets[firsts]) else None
+        return _sign_of_numbers(values, distinct, targets[firsts])
     if all(re.search(r"\d", level) for level in column.levels):
         return _Sign.CODES
     return _Sign.WORDS if len(distinct) >= _MIN_WORDS and rows_per_value <= _MAX_ROWS_PER_WORD else None
 
 
-def _is_numbering(values: Doubles, distinct: Doubles, their_targets: Indices) -> bool:
-    """Numbers that were handed out leave few gaps or come in runs, and near ones have unrelated targets."""
+def _sign_of_numbers(values: Doubles, distinct: Doubles, their_targets: Indices) -> _Sign | None:
+    """Near ids have unrelated targets. Those that were handed out in turn also leave few gaps, or come in runs."""
+    roughness = np.mean(np.diff(their_targets).astype(float) ** 2) / 2
+    if roughness <= their_targets.var() / 2:
+        return None
     has_few_gaps = 2 * len(distinct) > np.ptp(distinct)
     comes_in_runs = np.count_nonzero(np.diff(values)) < len(distinct)
-    roughness = np.mean(np.diff(their_targets).astype(float) ** 2) / 2
-    return bool((has_few_gaps or comes_in_runs) and roughness > their_targets.var() / 2)
+    return _Sign.NUMBERING if has_few_gaps or comes_in_runs else _Sign.SCATTERED_NUMBERS
