@@ -55,6 +55,7 @@ class Dataset:
         """The training file's rows that a final model may learn from."""
         self._note_rows_on_neither_side(division)
         self.validation = choose_validation(settings, self.seen, splitter, self.tables.get("validation"))
+        self._note_rows_outside_the_search(division)
 
         wild = earlier.wild_rows if earlier else {} if data.keep_outliers else self._find_wild_rows()
         self._leave_out(wild)
@@ -137,6 +138,14 @@ class Dataset:
             self._omit(
                 f"Left out {counted(count, 'row')}, so that the test rows are later than all others and share no "
                 f"{division.group} with them."
+            )
+
+    def _note_rows_outside_the_search(self, division: Division) -> None:
+        n_searched = sum(len(part) for part in self.validation.folds[0] if part.table is self.table)
+        if count := len(self.seen) - n_searched:
+            self.notes.append(
+                f"The search goes without {counted(count, 'row')}, so that the validation rows are later than the "
+                f"training rows and share no {division.group} with them."
             )
 
     def _find_wild_rows(self) -> dict[str, tuple[int, ...]]:

@@ -47,6 +47,15 @@ def test_an_id_is_found_despite_gaps_and_a_few_other_targets(prepare):
     assert prepare({"who": ids, "x": NOISE, "y": targets}).problem.division.group == "who"
 
 
+def test_an_id_of_scattered_numbers_is_found_in_shuffled_rows(prepare):
+    rng = np.random.default_rng(1)
+    subjects = rng.permutation(SUBJECTS)
+    ids = rng.choice(900_000, 60, replace=False)[subjects]
+    study = prepare({"Tier": ids, "x": NOISE, "y": CLASS_OF[subjects]})
+    assert study.problem.division.group == "Tier"
+    assert share_no_value(study, subjects)
+
+
 def test_an_id_with_two_rows_each_is_found_though_the_reader_ignores_it(prepare):
     pairs = np.arange(360) * 3 // 5
     study = prepare({"who": [f"c{pair}" for pair in pairs], "x": NOISE, "y": NOISE[pairs]})
@@ -148,6 +157,8 @@ def test_with_a_group_and_dates_held_out_rows_are_both_new_and_later(prepare, mo
     kept = len(seen) + len(test)
     assert kept >= least_kept and len(test) / kept == pytest.approx(0.2, abs=0.04)
     assert any(note.startswith(f"Left out {360 - kept} rows") for note in study.problem.notes)
+    unsearched = len(seen) - len(train) - len(validation)
+    assert any(f"goes without {unsearched} rows" in note for note in study.problem.notes) == (unsearched > 0)
 
 
 def test_an_ordered_test_file_is_resampled_in_stretches_of_time(prepare):
