@@ -124,7 +124,9 @@ def remarks(study: Study, summary: Row, trials: list[Row]) -> Iterator[str]:
         yield f"Best, for {label} on the {rows} rows: {figures}, threshold {cell(threshold)}."
     if summary["coverage"]:
         yield from coverage_lines(summary["coverage"], is_several=len(problem.table.targets) > 1)
-    if refitted := [name for name, pick in picks.items() if pick["refit"]]:
+    if taught := study.findings.get("taught_on_training_rows", []):
+        yield f"Taught by the ensemble, on the training rows alone: {', '.join(taught)}."
+    if refitted := [name for name, pick in picks.items() if pick["refit"] and name not in taught]:
         yield f"Trained again on the training and validation rows together: {', '.join(refitted)}."
     network = next((trial for trial in trials if trial["state"] == "complete" and trial["units"]), None)
     if network and (linear := summary["linear"]):

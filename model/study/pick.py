@@ -23,3 +23,5 @@ class Pick:
     """On the validation rows, each from networks that were not trained on it."""
     refit: bool = False
     """Whether `model` has networks of its own, trained after the search, in place of the `sources`."""
+    spares_validation_rows: bool = False
+    """Whether those networks were kept from the validation rows, and then scored on them."""

@@ -92,6 +92,7 @@ class Finisher:
             about = {"trial": trial.number, "n_parameters": trial.n_parameters, "validation": trial.score}
             findings["linear"] = about | figures.pop("linear")
         if picks:
+            findings["taught_on_training_rows"] = [pick.name for pick in picks if pick.spares_validation_rows]
             findings["errors"] = describe_errors(picks[0].model.head, outcomes["best"])
             findings["targets"] = self._examiner.each_target(picks, outcomes)
             findings["coverage"] = self._examiner.coverage(picks, outcomes)

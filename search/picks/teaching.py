@@ -83,7 +83,8 @@ class Tutor:
         if not head.loss(outputs, truth) < head.loss(student.outputs, truth):
             return student
         score = validation.score(head, outputs)
-        return replace(student, model=replace(model, head=head), validation=score, outputs=outputs, refit=True)
+        taught = replace(student, model=replace(model, head=head), refit=True, spares_validation_rows=True)
+        return replace(taught, validation=score, outputs=outputs)
 
     def _course(self, student: Model, teacher: Model, allowed: float) -> tuple[int, int]:
         """The rows and epochs that the allowed work pays for. No rows if there is too little, or nothing to learn."""

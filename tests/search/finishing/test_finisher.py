@@ -68,6 +68,8 @@ def test_teaching_brings_best_near_the_ensemble(tmp_path, generous, validation):
     study = run(tmp_path, table, {"validation": validation})
     assert len(study.model("best").members) == 1
     assert gap(study, new) < untaught / 2
+    assert ("validation rows together: best" in str(study)) == (validation == "folds")
+    assert ("on the training rows alone: best" in str(study)) == (validation != "folds")
 
 
 @pytest.mark.parametrize("validation", ["folds", 0.25])
