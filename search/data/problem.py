@@ -91,16 +91,24 @@ def _check_parts(dataset: Dataset) -> None:
     for train, validation in dataset.validation.folds:
         for name, part in {"training": train, "validation": validation, "test": dataset.test}.items():
             if len(part) and not part.truth.weights.any():
-                raise InputError(f"Every {name} row has a weight of 0.", "data.weight")
+                raise InputError(
+                    f"Every {name} row has a weight of 0. Remove such rows from the table, or add others.",
+                    "data.weight",
+                )
         targets, weights = train.truth
         for target, column in zip(dataset.table.schema.targets, targets.reshape(len(train), -1).T, strict=True):
-            known = ~np.isnan(column)
-            if not weights[known].any() or np.ptp(column[known]) == 0:
-                raise InputError(
-                    f"The training rows ({known.sum():,}) all have the same {target}, so there is nothing to learn. "
-                    "Add rows, or hold fewer out.",
-                    "data.target",
-                )
+            _check_variety(target, column[~np.isnan(column) & (weights > 0)])
+
+
+def _check_variety(target: str, values: NDArray[Any]) -> None:
+    """`values` are those of the training rows that have one, and that have any weight."""
+    if not len(values):
+        fault = f"No training row has a value of {target}"
+    elif np.ptp(values) == 0:
+        fault = f"The training rows ({len(values):,}) all have the same {target}"
+    else:
+        return
+    raise InputError(f"{fault}, so there is nothing to learn. Add rows, or hold fewer out.", "data.target")
 
 
 def _check_classes(head: Head, dataset: Dataset) -> None:

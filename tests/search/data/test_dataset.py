@@ -189,3 +189,17 @@ def test_a_file_may_not_share_a_group_with_training(prepare):
 def test_a_split_that_cannot_work_names_the_cause(prepare, table, data, words):
     with pytest.raises(InputError, match=words):
         prepare(table, **data)
+
+
+def test_a_target_that_only_weightless_rows_vary_is_refused(prepare):
+    weights = np.arange(100) % 2
+    table = {"x": np.sin(np.arange(100)), "w": weights, "y": np.where(weights, 0.5, np.cos(np.arange(100)))}
+    with pytest.raises(InputError, match="all have the same y"):
+        prepare(table, weight="w")
+
+
+def test_a_target_that_only_the_latest_rows_have_is_refused(prepare):
+    x = np.sin(np.arange(100))
+    table = {"x": x, "y": 2 * x, "z": np.where(np.arange(100) > 75, x, np.nan)}
+    with pytest.raises(InputError, match="No training row has a value of z"):
+        prepare(table, target=["y", "z"], split="ordered")
