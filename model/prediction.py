@@ -30,8 +30,8 @@ def with_intervals(model: Model, level: float | None) -> Model:
     if not model.spread:
         raise InputError(
             "This model has no intervals. Picks get them when a study with two or more validation rows finishes. "
-            "Single trials have none, nor has a model from release 0.1.0. Run the study again, which keeps its "
-            "trials, and take a pick.",
+            "Single trials have none, nor has a model from release 0.1.0. Raise the study's budget, run it again, "
+            "and take a pick.",
             "interval",
         )
     return replace(model, level=float(level))

@@ -2,10 +2,10 @@
 
 import json
 import platform
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from bpsearch.model.errors import InputError
 from bpsearch.model.study.problem import Problem
@@ -68,11 +68,25 @@ def check_same(name: str, stored: Mapping[str, Any], current: Mapping[str, Any])
         )
 
 
-def changes_picks(stored: Mapping[str, Any], current: Mapping[str, Any]) -> bool:
-    """Whether two descriptions of settings would draw different picks from the same trials."""
-    keys = ("tolerance", "refit", "teach")
-    return stored["space"] != current["space"] or any(
-        stored["search"].get(key) != current["search"][key] for key in keys
+class Changes(NamedTuple):
+    """What the user has changed since a study's last run, among the settings that leave it the same study."""
+
+    budget: bool
+    space: bool
+    finishing: bool
+
+
+def changes(stored: Mapping[str, Any], current: Mapping[str, Any], stated: Iterable[str]) -> Changes:
+    """Between two descriptions of settings. A later version's defaults are no change, so only `stated` keys count."""
+
+    def differ(section: str, keys: Iterable[str]) -> bool:
+        return any(stored[section].get(key) != current[section].get(key) for key in keys)
+
+    space_keys = [key.removeprefix("space.") for key in stated if key.startswith("space.")]
+    return Changes(
+        budget=differ("search", ("trials", "time")),
+        space=differ("space", space_keys),
+        finishing=differ("search", ("tolerance", "refit", "teach")),
     )
 
 

@@ -13,7 +13,7 @@ from bpsearch.model.stop import Stop, Stopped
 from bpsearch.model.study.trial import StudyState, Trial
 from bpsearch.search.budget import Budget
 from bpsearch.search.finishing.finisher import Finisher
-from bpsearch.search.identity import changes_picks, check_same, describe_settings, library_versions
+from bpsearch.search.identity import changes, check_same, describe_settings, library_versions
 from bpsearch.search.memory import check_memory
 from bpsearch.search.picks.picker import Picker
 from bpsearch.search.picks.refitting import Refitter
@@ -138,15 +138,16 @@ class _Run:
         ledger, n_trials = self.ledger, len(self.ledger.trials)
         self._note_idle_workers(executor.workers)
         self._observer.started(ledger.trials, ledger.picks, self._budget)
-        was_finished, settings_before = self._before["state"] == "finished", self._before["settings"]
+        was_finished, stated = self._before["state"] == "finished", stated_keys(self._study.stated)
+        changed = changes(self._before["settings"], self.described, [*self._before["stated"], *stated])
 
         def picks_are_outdated() -> bool:
-            return len(ledger.trials) > n_trials or not was_finished or changes_picks(settings_before, self.described)
+            return len(ledger.trials) > n_trials or not was_finished or changed.space or changed.finishing
 
         try:
             ledger.follow_space(train_again(ledger.lost_leaders(), executor, stop))
-            self._writer.record_stated(stated_keys(self._study.stated))
-            if not (was_finished and settings_before == self.described):
+            self._writer.record_stated(stated)
+            if not was_finished or changed.budget or changed.space:
                 self._search(executor, mirror, stop)
             if picks_are_outdated():
                 finished = self._finisher.finish(ledger.leaders, ledger.trials, stop, self._observer.finishing)

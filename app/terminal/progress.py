@@ -77,7 +77,7 @@ class Progress(Observer):
         self._show_trial(f"{line}  {self._best_so_far()}", is_news, "green" if improved else None)
 
     def finishing(self, step: str) -> None:
-        say(f"{self._budget.elapsed:6.1f} s  {step}")
+        self.note(f"{self._budget.elapsed:6.1f} s  {step}")
 
     def __rich__(self) -> Table:
         line = Table.grid(padding=(0, 2))

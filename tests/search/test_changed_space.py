@@ -95,6 +95,9 @@ def test_a_study_of_the_first_version_goes_on(tmp_path, task):
     before = record(tmp_path / "results.db", task)["networks"]
     write_csv(tmp_path / "table.csv", columns(task))
     space = {"epochs": 6, "units": 6, "bins": 3, "learning_rate": 0.05, "hidden_layers": {"min": 1, "max": 2}}
+    picks = record(tmp_path / "results.db", task)["picks"]
+    run(write_study(tmp_path, name=task, search={"trials": 3}, space=space))
+    assert record(tmp_path / "results.db", task)["picks"] == picks
     study = run(write_study(tmp_path, name=task, search={"trials": 4}, space=space))
     assert (study.state, study.summary()["trials"]) == ("finished", 4)
     assert record(tmp_path / "results.db", task)["networks"][: len(before)] == before

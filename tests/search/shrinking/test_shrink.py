@@ -43,6 +43,7 @@ def stop_at(word, study, size):
             if word in text:
                 os.kill(os.getpid(), signal.SIGINT)
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job starts with it ignored.
     with pytest.raises(KeyboardInterrupt):
         shrink_study(load_settings(study), size, QUICK, Stopper())
     with bpsearch.open_results(study.with_name("results.db")) as results:
