@@ -4,6 +4,8 @@ from itertools import pairwise
 from math import prod
 
 from bpsearch.model.errors import InputError
+from bpsearch.model.inputs.derived.fitting import MOST_CROSS_INPUTS
+from bpsearch.model.inputs.derived.pair_search import MOST_PAIRS
 from bpsearch.model.inputs.words import Vocabulary
 from bpsearch.model.network.architecture import D_EMBEDDING
 from bpsearch.search.data.parts import Part
@@ -26,10 +28,12 @@ def check_memory(study: Preparation) -> None:
     parameters = sum(a * b for a, b in pairwise(widths))
     parameters = min(parameters, search.max_parameters or MAX_PARAMETERS, MAX_PARAMETERS)
     kept = study.dataset.validation.n_networks * 4  # A trial in training, and the fewest leaders.
-    n_encodings = prod(len(space.dimensions[name].grid()) for name in ("scaling", "derived", "loss"))
-    row_width = n_columns + _terms_per_row(study.dataset.seen)
+    n_encodings = prod(len(space.dimensions[name].grid()) for name in ("scaling", "loss"))
+    plain_width = n_columns + _terms_per_row(study.dataset.seen)
+    most_derived = min(n_columns**2, MOST_PAIRS + MOST_CROSS_INPUTS)
+    row_width = sum(plain_width + most_derived * (kind != "none") for kind in space.dimensions["derived"].grid())
     needs = {
-        "the encoded table; use a fraction for validation, or fewer rows or columns": (
+        'the encoded table; set derived = "none", or use a fraction for validation, or fewer rows or columns': (
             (sizes["train"] + sizes["validation"]) * row_width * problem.folds * n_encodings
         ),
         "the validation outputs; lower validation or networks": kept * sizes["validation"] * widths[-1],

@@ -1,4 +1,4 @@
-"""The defaults of `[space]`, and the configurations that a modern study tries first. See docs/accuracy.md."""
+"""The defaults of `[space]`, and the configurations that a modern study tries first. See docs/search.md."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,6 +10,8 @@ from bpsearch.search.space import portfolio
 BASELINE_STARTS = 2
 """The first starts are there to be compared with, and are not expected to win."""
 DERIVED = ("both", "none")
+MOST_ROWS_TO_DERIVE = 2_000_000
+"""Derived inputs need a second, wider copy of the table, which past this could take more memory than there is."""
 INHERITED = ("loss", "derived")
 """Settings that suit a table or do not, whatever the network. A start that leaves one open takes the leader's."""
 
@@ -67,6 +69,7 @@ def modern(n_rows: int, head: Head) -> Recipe:
         "epochs": 256,
         "patience": 0.3,
     }
+    kinds_derived = DERIVED if n_rows <= MOST_ROWS_TO_DERIVE else ("none",)
     searched: dict[str, Dimension] = {
         "hidden_layers": Range(0, 4),
         "units": Range(4, 384, log=True, step=4),
@@ -74,7 +77,7 @@ def modern(n_rows: int, head: Head) -> Recipe:
         "embedding": Choices(("piecewise", "periodic", "none")),
         "frequency": Range(0.2, 1.5, log=True),
         "bins": Range(2, 64, log=True),
-        "derived": Choices(DERIVED),
+        "derived": Choices(kinds_derived),
         "loss": Choices(head.searched_losses),
         "dropout": Range(0.0, 0.4),
         "level_dropout": Range(0.0, 0.4),
@@ -93,7 +96,7 @@ def modern(n_rows: int, head: Head) -> Recipe:
         {"hidden_layers": 0, "embedding": "none", "epochs": brief},  # The linear baseline.
         {"hidden_layers": 1, "units": 16, "bins": 8, "dropout": 0.0, "epochs": brief},
         # These settle what the others inherit. One that finds nothing new to derive is skipped.
-        *(first | {"derived": derived} for derived in DERIVED),
+        *(first | {"derived": derived} for derived in kinds_derived),
         second | {"loss": head.searched_losses[-1]},
         *others,
     ]

@@ -28,7 +28,7 @@ class Space:
         self._standard = Hyperparameters(loss=head.default_loss).model_dump() | recipe.standard | dict(standard)
         self.starts = recipe.starts if settings.search.sampler == "tpe" else []
         """The configurations to try first, as departures from the recipe's standard."""
-        self.admits_second_order = bool(self.starts) and head.task == "regression" and head.default_loss == "squared"
+        self.admits_second_order = bool(self.starts) and head.default_loss == "squared"
         self.carried: list[Hyperparameters] = []
         """Configurations from another study, which come before those and are trained as they are."""
 
