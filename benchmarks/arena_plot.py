@@ -24,7 +24,7 @@ PEERS = {
     "tabm_tuned_ensembled": ("TabM, tuned (GPU)", 2.1 * 3600),
     UNIT: ("RealMLP, tuned (GPU)", 2.8 * 3600),
 }
-LABEL_SHIFTS = {"tabm_tuned_ensembled": 5, "autogluon_4h": -5}  # In points, for two that nearly coincide.
+LABEL_SHIFTS = {"tabm_tuned_ensembled": 4, "autogluon_4h": -3, "tabicl_v2": -13}  # In points, where marks are close.
 
 
 def draw(axes, about, runs):
@@ -52,7 +52,7 @@ def main(folder, results, picture):
     draw(rest, about.drop(gains_most), runs)
     whole.set(title=f"All {len(about)} tables", ylabel="Test error over tuned RealMLP's")
     rest.set(title=f"Without {gains_most}")
-    whole.legend(loc="upper right", fontsize=8)
+    whole.legend(loc="center right", bbox_to_anchor=(1, 0.3), fontsize=8)
     figure.savefig(picture, dpi=90)
 
 
