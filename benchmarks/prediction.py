@@ -21,6 +21,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import bpsearch
 
+warnings.simplefilter("ignore", bpsearch.DataWarning)  # Some of a million rows lie outside the training range.
+
 N_NUMBERS, N_CATEGORIES, N_LEVELS, N_TRAINING_ROWS = 16, 4, 8, 2000
 
 

@@ -39,7 +39,7 @@ from bpsearch.storage.database.mirror import Mirror
 from bpsearch.storage.database.writer import StudyWriter, create_study, find_study
 
 _GRACE_SECONDS = 0.7  # For scoring the picks after Ctrl-C.
-_COMPILING = "Compiling the trainer. This happens once, and takes about 15 s."
+_COMPILING = "Compiling the trainer. This happens once, and takes about 30 s."
 
 
 def run_study(settings: Settings, observer: Observer, *, restart: bool = False, scheduler: str | None = None) -> None:

@@ -108,7 +108,8 @@ def _check_variety(target: str, values: NDArray[Any]) -> None:
         fault = f"The training rows ({len(values):,}) all have the same {target}"
     else:
         return
-    raise InputError(f"{fault}, so there is nothing to learn. Add rows, or hold fewer out.", "data.target")
+    advice = "It needs a second class or value, among rows that have weight. Add rows, or hold fewer out."
+    raise InputError(f"{fault}, so there is nothing to learn. {advice}", "data.target")
 
 
 def _check_classes(head: Head, dataset: Dataset) -> None:
